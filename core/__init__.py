@@ -1,0 +1,1 @@
+"""Everything that Lightbox does, apart from its tables and its pages."""

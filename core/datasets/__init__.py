@@ -1,0 +1,1 @@
+"""Readers of folders, zips and tables; copies, splits and the film store."""

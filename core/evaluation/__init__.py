@@ -1,0 +1,1 @@
+"""Metrics and calibration: arrays in, numbers out."""

@@ -1,0 +1,1 @@
+"""From a film to each model's prediction and their joint reading."""

@@ -1,0 +1,1 @@
+"""Backbones, heads, Grad-CAM, manifests and the model store."""

@@ -1,0 +1,54 @@
+"""Each film's pooled features, computed once for each backbone."""
+
+import hashlib
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from core.imaging.preprocessing import Preprocessing
+from core.imaging.radiograph import Radiograph
+from core.models.backbone import Backbone
+from core.parallel import map_ahead
+from core.progress import Progress
+
+
+def pooled_features(
+    folder: Path,
+    backbone: Backbone,
+    preprocessing: Preprocessing,
+    digests: Sequence[str],
+    load: Callable[[str], Radiograph],
+    progress: Progress,
+) -> np.ndarray:
+    """One row for each film. Each batch is saved as it is done, so an interrupted run resumes."""
+    key = f"{backbone.ref.sha256} {preprocessing.model_dump_json()} unaugmented {backbone.runtime}"
+    name = f"{backbone.ref.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.sqlite"
+    folder.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(folder / name, timeout=60)) as cache:
+        cache.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS features (film TEXT PRIMARY KEY, vector BLOB NOT NULL)"
+        )
+
+        def vector(digest: str) -> bytes | None:
+            row = cache.execute("SELECT vector FROM features WHERE film = ?", [digest]).fetchone()
+            return row[0] if row else None
+
+        vectors = {digest: vector(digest) for digest in digests}
+        missing = [digest for digest, found in vectors.items() if found is None]
+        size = 4 if backbone.device.type == "cpu" else 64
+        batches = [missing[start : start + size] for start in range(0, len(missing), size)]
+        inputs = map_ahead(lambda films: [preprocessing(load(film))[0] for film in films], batches)
+        done = 0
+        for batch, tensors in zip(batches, inputs, strict=True):
+            pooled = backbone(tensors).mean(dim=(2, 3)).numpy()
+            rows = {digest: row.tobytes() for digest, row in zip(batch, pooled, strict=True)}
+            with cache:
+                cache.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows.items())
+            vectors |= rows
+            done += len(batch)
+            progress(f"Features from {backbone.ref.name}", done, len(missing))
+    return np.stack([np.frombuffer(vectors[digest] or b"", np.float32) for digest in digests])

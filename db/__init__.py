@@ -1,0 +1,1 @@
+"""Tables, queries by subject, and migrations."""

@@ -1,0 +1,1 @@
+"""The pages and the API. No other package imports Gradio."""
