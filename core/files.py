@@ -1,6 +1,7 @@
 """Hashing files, and writing them so that a crash never leaves half of one."""
 
 import hashlib
+import os
 import secrets
 from pathlib import Path
 
@@ -15,7 +16,15 @@ def write_whole(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        partial.write_bytes(data)
+        with partial.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def printable(name: str) -> str:
+    """A file's name may hold bytes that are no text, which SQLite and JSON refuse."""
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -24,7 +24,6 @@ def technical_tags(dataset: pydicom.Dataset) -> dict[str, str]:
 def patient_of(dataset: pydicom.Dataset) -> tuple[str, str]:
     """Issuer and id, as written; either may be blank."""
     issuer, identifier = (
-        str(dataset.get(keyword) or "").strip()
-        for keyword in ("IssuerOfPatientID", "PatientID")
+        str(dataset.get(keyword) or "").strip() for keyword in ("IssuerOfPatientID", "PatientID")
     )
     return issuer, identifier

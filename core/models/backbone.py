@@ -13,24 +13,13 @@ from core.files import file_sha256
 from core.imaging.preprocessing import Preprocessing
 from core.models.hub import OnBytes, weights_file
 from core.models.manifest import BackboneRef
-
-SHORT_NAMES = {
-    "vgg16": "vgg16.tv_in1k",
-    "vgg19": "vgg19.tv_in1k",
-    "densenet121": "densenet121.ra_in1k",
-    "densenet201": "densenet201.tv_in1k",
-    "resnet50": "resnet50.tv_in1k",
-    "resnet101": "resnet101.a1h_in1k",
-    "mobilenetv2": "mobilenetv2_100.ra_in1k",
-    "efficientnet-b0": "efficientnet_b0.ra_in1k",
-    "inceptionv3": "inception_v3.tv_in1k",
-    "inception-resnet-v2": "inception_resnet_v2.tf_in1k",
-}
+from core.models.names import SHORT_NAMES
 
 
 def timm_name(name: str) -> str:
     """The full timm name, with its weights tag, for a short name or any timm name."""
-    wanted = SHORT_NAMES.get(name.lower(), name.lower().removeprefix("timm/"))
+    short = SHORT_NAMES.get(name.lower())
+    wanted = short.timm if short else name.lower().removeprefix("timm/")
     try:
         config = timm.get_pretrained_cfg(wanted)
     except RuntimeError:  # A known network with an unknown tag.
@@ -51,7 +40,9 @@ class Backbone:
         name = timm_name(name)
         config: Any = timm.get_pretrained_cfg(name)
         path = weights_file(config.hf_hub_id, on_bytes)
-        self.ref = BackboneRef(name=name, sha256=file_sha256(path), licence=config.license)
+        self.ref = BackboneRef(
+            name=name, sha256=file_sha256(path), size=path.stat().st_size, licence=config.license
+        )
         self.preprocessing = Preprocessing(
             size=config.input_size[-1], mean=config.mean, std=config.std
         )

@@ -9,6 +9,9 @@ from core.evaluation.scores import Scores
 from core.imaging.preprocessing import Preprocessing
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9._-]{0,78}[a-z0-9])?$"
+VERSION_PATTERN = r"^[0-9]+(\.[0-9]+)?$"
+TRAINED_ON = "trained_on"
+"""The tensor, beside the weights, that holds the training and validation films' fingerprints."""
 
 
 class _Record(BaseModel):
@@ -17,7 +20,12 @@ class _Record(BaseModel):
 
 class ModelRef(_Record):
     name: str = Field(pattern=NAME_PATTERN)
-    version: str = Field(pattern=r"^\d+(\.\d+)?$")
+    version: str = Field(pattern=VERSION_PATTERN)
+
+    @property
+    def numbers(self) -> tuple[int, int]:
+        major, _, minor = self.version.partition(".")
+        return int(major), int(minor or 0)
 
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
@@ -26,6 +34,8 @@ class ModelRef(_Record):
 class BackboneRef(_Record):
     name: str
     sha256: str
+    size: int
+    """Of the weights file, in bytes."""
     licence: str | None
 
 
@@ -44,7 +54,7 @@ class Manifest(_Record):
 
     format: Literal[1] = 1
     name: str = Field(pattern=NAME_PATTERN)
-    version: str
+    version: str = Field(pattern=VERSION_PATTERN)
     title: str
     created: date
     classes: tuple[str, ...] = Field(min_length=2)

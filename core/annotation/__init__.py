@@ -1,0 +1,1 @@
+"""Rules about labels, free of the database."""

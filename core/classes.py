@@ -1,0 +1,61 @@
+"""Class keys, and the ways in which people spell them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+TITLES = {
+    "covid": "COVID-19",
+    "pneumonia": "Pneumonia",
+    "tuberculosis": "Tuberculosis",
+    "normal": "Normal",
+}
+STANDARD = tuple(TITLES)
+
+# Matched against a name's letters and digits alone.
+_SPELLINGS = {
+    "covid": r"(covid(19)?|corona(virus)?|sarscov2|(2019)?ncov)(pos|positive|pneumonia)?",
+    "pneumonia": r"(noncovid(19)?)?(viral|bacterial)?pneumonia(viral|bacterial?|virus)?|pna"
+    r"|(lung)?opacity|bacterial?|viral|virus|sars|mers(cov)?|pneumocystis|streptococcus|klebsiella"
+    r"|ecoli|legionella|varicella|mycoplasma(bacterialpneumonia)?|lipoid|influenza|chlamydophila",
+    "tuberculosis": r"(active|pulmonary)?(tuberculosis|turberculosis|p?tb)(pos|positive)?",
+    "normal": r"normal|healthy?|nofindings?",
+}
+_NO_LABEL = r"|todo|unknown|unlabell?ed|unsorted|none|null|nan?"
+
+
+def squeeze(text: str) -> str:
+    """Letters and digits alone, in lower case."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def standard_class(name: str) -> str | None:
+    letters = squeeze(name)
+    return next((key for key, forms in _SPELLINGS.items() if re.fullmatch(forms, letters)), None)
+
+
+def class_keys(text: str) -> tuple[str, ...]:
+    """The classes that a cell or a folder's name gives: none, one, or several that conflict."""
+    if re.fullmatch(_NO_LABEL, squeeze(text)):
+        return ()
+    # A closing minus means "negative", which squeezing would turn into the disease itself.
+    text = re.sub(r"\s*\(?[-\u2212](ve)?\)?\s*$", " negative", text)
+    found = {standard_class(part) for part in (text, *re.split(r"[,;/|]", text))}
+    if "covid" in found:
+        found.discard("pneumonia")  # As in "Pneumonia/Viral/COVID-19".
+    if known := tuple(key for key in STANDARD if key in found):
+        return known
+    words = unicodedata.normalize("NFKC", text).casefold()
+    words = re.sub(r"^(-?\d+)[.,]0+$", r"\1", words)  # Spreadsheets write 1 as 1.0.
+    words = re.sub(r"^-(?=\d)", "minus ", words).replace("+", " positive ")
+    return ("-".join(re.findall(r"[^\W_]+", words))[:64],)
+
+
+def in_order(keys: Iterable[str]) -> tuple[str, ...]:
+    """The standard classes first, then any others by name."""
+    present = set(keys)
+    return (*(key for key in STANDARD if key in present), *sorted(present - set(STANDARD)))
+
+
+def title(key: str) -> str:
+    return TITLES.get(key, key.replace("-", " ").capitalize())

@@ -1,0 +1,49 @@
+"""The command and its subcommands. Each imports its work when run, so that help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from core.cli import data, models, predict
+from core.cli.console import warn
+from core.errors import LightboxError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("predict")(predict.predict)
+app.command("import")(data.import_)
+app.command("export")(data.export)
+app.command("train")(models.train)
+app.command("evaluate")(models.evaluate)
+app.add_typer(models.app, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def serve(
+    context: typer.Context,
+    host: Annotated[
+        str | None, typer.Option(help="By default 127.0.0.1; on a Space, 0.0.0.0.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
+) -> None:
+    """Chest X-ray models side by side, for research and teaching, not diagnosis.
+
+    With no command, serve the page.
+    """
+    if context.invoked_subcommand is None:
+        from webapp.server import serve
+
+        serve(host, port)
+
+
+def run() -> None:
+    try:
+        app(prog_name="lightbox")
+    except LightboxError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        warn(
+            f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "")
+        )
+        sys.exit(1)

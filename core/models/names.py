@@ -1,0 +1,26 @@
+"""The backbones that go by a short name."""
+
+from typing import NamedTuple
+
+
+class Named(NamedTuple):
+    title: str
+    timm: str
+
+
+SHORT_NAMES = {
+    "vgg16": Named("VGG16", "vgg16.tv_in1k"),
+    "vgg19": Named("VGG19", "vgg19.tv_in1k"),
+    "densenet121": Named("DenseNet121", "densenet121.ra_in1k"),
+    "densenet201": Named("DenseNet201", "densenet201.tv_in1k"),
+    "resnet50": Named("ResNet50", "resnet50.tv_in1k"),
+    "resnet101": Named("ResNet101", "resnet101.a1h_in1k"),
+    "mobilenetv2": Named("MobileNetV2", "mobilenetv2_100.ra_in1k"),
+    "efficientnet-b0": Named("EfficientNet-B0", "efficientnet_b0.ra_in1k"),
+    "inceptionv3": Named("InceptionV3", "inception_v3.tv_in1k"),
+    "inception-resnet-v2": Named("Inception-ResNet-v2", "inception_resnet_v2.tf_in1k"),
+}
+
+
+def model_title(name: str) -> str:
+    return SHORT_NAMES[name].title if name in SHORT_NAMES else name

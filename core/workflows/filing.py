@@ -1,0 +1,92 @@
+"""Putting one film in its place: among its copies, in its patient's group, on one side."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from core.datasets.splits import drawn_split, joined_split
+from core.imaging.fingerprint import FingerprintIndex, fingerprint, stack
+from core.imaging.radiograph import Radiograph
+from core.imaging.view import looks_lateral
+from db import films
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the database keeps of a film."""
+
+    digest: str
+    width: int
+    height: int
+    tags: dict[str, str]
+    fingerprint: bytes
+    looks_lateral: bool
+
+    @classmethod
+    def of(cls, film: Radiograph) -> "Summary":
+        height, width = film.pixels.shape
+        return cls(film.digest, width, height, film.tags, fingerprint(film), looks_lateral(film))
+
+
+class Filed(NamedTuple):
+    film_id: int
+    split: str
+    near_copy: bool
+    looks_lateral: bool
+
+
+class Filer:
+    """Good until a transaction that it took part in is rolled back."""
+
+    def __init__(self) -> None:
+        self._index = FingerprintIndex()
+        self._ids: list[int] = []
+
+    def catch_up(self, connection: Connection) -> None:
+        """Call at the start of each transaction: another import may have added films."""
+        rows = films.fingerprints_after(connection, self._ids[-1] if self._ids else 0)
+        self._ids += [row.id for row in rows]
+        self._index.extend(stack([row.fingerprint for row in rows]))
+
+    def file(
+        self, connection: Connection, film: Summary | str, patients: set[str], split: str | None
+    ) -> Filed:
+        """File a film, or the digest of one that is stored. `split` is the side asked for."""
+        digest = film if isinstance(film, str) else film.digest
+        if stored := films.by_digest(connection, digest):
+            _, split = _group(connection, {stored.group_id: stored.split}, patients, split, digest)
+            return Filed(stored.id, split, False, stored.looks_lateral)
+        assert isinstance(film, Summary)
+        found = self._index.copies_of(film.fingerprint)
+        copies = films.by_ids(connection, [self._ids[position] for position in found])
+        sides = {copy.group_id: copy.split for copy in copies}
+        group, split = _group(connection, sides, patients, split, digest)
+        values = vars(film) | {"group_id": group}
+        self._ids.append(films.add(connection, values, {copy.copy_set for copy in copies}))
+        self._index.extend(stack([film.fingerprint]))
+        return Filed(self._ids[-1], split, bool(copies), film.looks_lateral)
+
+
+def _group(
+    connection: Connection,
+    sides: dict[int, str],
+    patients: set[str],
+    asked: str | None,
+    digest: str,
+) -> tuple[int, str]:
+    """Make one group of these groups and the patients' own; return its id and side."""
+    for patient in patients:
+        if known := films.patient_group(connection, patient):
+            sides[known.id] = known.split
+    if sides:
+        split = joined_split([*sides.values(), asked or "train"])
+        if list(sides.values()) != [split]:
+            films.join_groups(connection, sides, split)
+        group = min(sides)
+    else:
+        split = asked or drawn_split(digest)
+        group = films.add_group(connection, split)
+    for patient in patients:
+        films.add_patient(connection, patient, group)
+    return group, split

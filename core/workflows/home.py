@@ -1,0 +1,38 @@
+"""The one folder that holds all state."""
+
+from functools import cached_property
+from pathlib import Path
+
+from sqlalchemy.exc import DatabaseError
+
+from core.datasets.film_store import FilmStore
+from core.errors import LightboxError
+from core.models.store import ModelStore
+from core.settings import Settings
+from db.database import Database, NewerDatabase
+
+SHIPPED = Path(__file__).parents[2] / "checkpoints"
+
+
+class Home:
+    def __init__(self, folder: Path | None = None, shipped: Path | None = None) -> None:
+        self.folder = folder or Settings().home
+        self.films = FilmStore(self.folder / "films")
+        self.models = ModelStore(shipped or SHIPPED, self.folder / "models")
+        self.features = self.folder / "cache" / "features"
+        self.examples = self.folder / "cache" / "examples"
+        self.uploads = self.folder / "uploads"
+
+    @cached_property
+    def db(self) -> Database:
+        path = self.folder / "lightbox.db"
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            return Database(path)
+        except NewerDatabase as error:
+            raise LightboxError(
+                f"{path} was written by a newer Lightbox (format {error}). Upgrade to open it."
+            ) from error
+        except (OSError, DatabaseError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error.orig
+            raise LightboxError(f"Cannot open {path}: {cause}. Check LIGHTBOX_HOME.") from error

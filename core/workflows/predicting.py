@@ -1,0 +1,78 @@
+"""Reading files: the one path behind the page, the API and the command line."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from core.datasets.trees import Folder, is_hidden, walk
+from core.files import printable
+from core.imaging.decoder import read_film
+from core.imaging.limits import UnreadableFilm
+from core.imaging.radiograph import Radiograph
+from core.imaging.view import looks_lateral, refusal
+from core.inference.lineup import Lineup, Slot
+from core.inference.predictor import Predictor
+from core.inference.reading import Findings, Reading
+from core.parallel import map_ahead
+
+
+def expand(paths: Iterable[Path]) -> list[Path]:
+    """Each file, and every file under each folder but hidden ones."""
+    found = []
+    for path in paths:
+        names = walk(Folder(path)) if path.is_dir() else [""]
+        found += [path / name for name in names if not is_hidden(name)]
+    return found
+
+
+def examine(path: Path, name: str) -> tuple[Radiograph | None, Findings]:
+    """Decode a file. There is no film if it is unreadable or refused; the findings say why."""
+    findings = Findings(printable(name))
+    try:
+        film = read_film(path)
+    except UnreadableFilm as error:
+        findings.rejection = "error", str(error)
+        return None, findings
+    if reason := refusal(film):
+        findings.rejection = "refused", reason
+        return None, findings
+    if looks_lateral(film):
+        findings.doubt = (
+            "The picture does not look like a frontal film, the only kind the models know."
+        )
+    return film, findings
+
+
+def predict_files(
+    predictor: Predictor,
+    files: Iterable[tuple[Path, str]],
+    slots: Sequence[Slot] | None = None,
+    heatmaps: bool = False,
+    patience: float | None = None,
+) -> Iterator[tuple[Radiograph | None, Findings]]:
+    """Each file's finished findings, in order. `files` gives each path with the name to report."""
+    for film, findings in map_ahead(lambda file: examine(*file), files):
+        if film is not None:
+            for _ in predictor.run(film, findings, slots, heatmaps, patience):
+                pass
+            patience = patience and 0
+        yield film, findings
+
+
+def csv_header(lineup: Lineup) -> list[str]:
+    each = [
+        f"{s.key}:{column}"
+        for s in lineup.slots
+        for column in ("version", "label", *lineup.classes)
+    ]
+    return ["file", "status", "label", "reason", *lineup.classes, *each]
+
+
+def csv_row(reading: Reading, lineup: Lineup) -> list[object]:
+    record = reading.record()
+    cells = [record[column] for column in ("file", "status", "label", "reason")]
+    cells += [(record["probabilities"] or {}).get(key) for key in lineup.classes]
+    for slot in lineup.slots:
+        model = record["models"].get(slot.key, {})
+        cells += [model.get("version"), model.get("label")]
+        cells += [model.get("probabilities", {}).get(key) for key in lineup.classes]
+    return cells

@@ -1,0 +1,6 @@
+"""Alembic's entry. `Database` passes in its connection, with the write lock held."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()
