@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from core.cli import data, models, predict
-from core.cli.console import warn
+from core.cli.console import log_progress, warn
 from core.errors import LightboxError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -33,7 +33,7 @@ def serve(
     if context.invoked_subcommand is None:
         from webapp.server import serve
 
-        serve(host, port)
+        serve(host, port, log_progress())
 
 
 def run() -> None:

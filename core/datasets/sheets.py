@@ -3,10 +3,12 @@
 import csv
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from io import BytesIO, StringIO
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
@@ -20,6 +22,8 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 Cells = list[str]
 HeaderScore = Callable[[Cells], int]
 """How much a row looks like the header; 0 if not at all."""
+_Reading = Callable[[int], Iterator[Cells]]
+"""One way to read the file: a sheet, or a separator. Told how many rows may be free text."""
 
 
 class BadTable(LightboxError):
@@ -28,50 +32,49 @@ class BadTable(LightboxError):
 
 def read_sheet(data: bytes, score: HeaderScore) -> list[tuple[int, Cells]]:
     """The header and the rows under it that are not empty, each with its number."""
-    readings = _xlsx(data) if data.startswith(b"PK") else _csv(data)
-    best, most, rest = [], 0, iter(list[Cells]())
-    for rows in readings:
-        top: list[Cells] = []
-        try:
-            top.extend(islice(rows, _HEADER_WITHIN))
-        except csv.Error as error:  # Perhaps only the wrong separator.
-            rows = _failing(error)
-        for position, cells in enumerate(top):
-            if score(cells) > most:
-                best, most, rest, first = top[position:], score(cells), rows, position + 1
-    if not best:
+    most, best = 0, None
+    for reading in _xlsx(data) if data.startswith(b"PK") else _csv(data):
+        with suppress(csv.Error):  # Perhaps only the wrong separator.
+            for position, cells in enumerate(islice(reading(_HEADER_WITHIN), _HEADER_WITHIN)):
+                if score(cells) > most:
+                    most, best = score(cells), (reading, position)
+    if best is None:
         raise BadTable(
             f"None of the first {_HEADER_WITHIN} rows is a header with a column for the films' "
             "files, such as path, filename or image."
         )
+    reading, number = best
+    rows = []
     try:
-        best.extend(islice(rest, MAX_ROWS + 2 - len(best)))
+        for cells in islice(reading(number), number, None):
+            number += 1
+            if any(plain := [_plain(cell) for cell in cells]):
+                rows.append((number, plain))
+            if len(rows) > MAX_ROWS + 1 or number > 2 * MAX_ROWS:
+                raise BadTable(f"The table has more than {MAX_ROWS:,} rows.")
     except csv.Error as error:
         raise BadTable(
-            f"Row {first + len(best)} cannot be read ({error}). Check its quotation marks."
+            f"Row {number + 1} cannot be read ({error}). Check its quotation marks."
         ) from error
-    if len(best) > MAX_ROWS + 1:
-        raise BadTable(f"The table has more than {MAX_ROWS:,} rows.")
-    numbered = (
-        (number, [_plain(cell) for cell in cells]) for number, cells in enumerate(best, first)
+    return rows
+
+
+def _csv(data: bytes) -> list[_Reading]:
+    text = str(
+        from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best() or ""
     )
-    return [(number, cells) for number, cells in numbered if any(cells)]
+
+    def rows(mark: str, titles: int) -> Iterator[Cells]:
+        reader = partial(
+            csv.reader, StringIO(text, newline=""), delimiter=mark, skipinitialspace=True
+        )
+        yield from islice(reader(), titles)
+        yield from reader(strict=True)  # Else a stray quotation mark would swallow later rows.
+
+    return [partial(rows, mark) for mark in ",;\t|"]
 
 
-def _failing(error: Exception) -> Iterator[Cells]:
-    yield from ()
-    raise error
-
-
-def _csv(data: bytes) -> list[Iterator[Cells]]:
-    text = str(from_bytes(data).best() or "")
-    return [
-        csv.reader(StringIO(text, newline=""), delimiter=mark, skipinitialspace=True, strict=True)
-        for mark in ",;\t|"
-    ]
-
-
-def _xlsx(data: bytes) -> list[Iterator[Cells]]:
+def _xlsx(data: bytes) -> list[_Reading]:
     import openpyxl  # Slow to load, and most tables are CSV.
 
     try:
@@ -84,15 +87,15 @@ def _xlsx(data: bytes) -> list[Iterator[Cells]]:
     except Exception as error:
         raise BadTable("The file is not an xlsx workbook, or is damaged.") from error
 
-    def cells(rows: Iterable[Sequence[object]]) -> Iterator[Cells]:
+    def rows(sheet: Any, titles: int) -> Iterator[Cells]:
+        sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
         try:
-            yield from (["" if value is None else str(value) for value in row] for row in rows)
+            for row in sheet.iter_rows(values_only=True):
+                yield ["" if value is None else str(value) for value in row]
         except Exception as error:
             raise BadTable("The workbook is damaged.") from error
 
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
-    return [cells(sheet.iter_rows(values_only=True)) for sheet in book.worksheets]
+    return [partial(rows, sheet) for sheet in book.worksheets]
 
 
 def _plain(cell: str) -> str:

@@ -12,7 +12,20 @@ from core.workflows.datasets import find_dataset
 from core.workflows.home import Home
 from db import datasets, films, labels
 
-COLUMNS = ["path", "sha256", "label", "source", "patient", "split", "dataset", "state", "conflicting_labels", "group", "folder", "copies"]
+COLUMNS = [
+    "path",
+    "sha256",
+    "label",
+    "source",
+    "patient",
+    "split",
+    "dataset",
+    "state",
+    "conflicting_labels",
+    "group",
+    "folder",
+    "copies",
+]
 
 
 def label_table(home: Home, dataset: str | None = None) -> Iterator[list[object]]:

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from core.training.recipes import Probe
+from core.workflows.home import Home
+from core.workflows.importing import import_films
+from tests.films import chest, class_folders, dicom, real_chest, save
+from tests.running import serving
+
+os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_DISABLE_TELEMETRY": "1"}
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def home(tmp_path):
+    """An empty home, with no shipped models."""
+    return Home(tmp_path / "home", shipped=tmp_path / "checkpoints")
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A home with the dataset `drawn`, the tiny models `a` and `b`, and their ensemble `pair`."""
+    from core.workflows.training import train_ensemble, train_probe
+
+    folder = tmp_path_factory.mktemp("trained")
+    home = Home(folder / "home", shipped=folder / "checkpoints")
+    import_films(home, class_folders(folder / "drawn", each=40))
+    for seed, name in enumerate("ab"):
+        train_probe(home, "drawn", "test_resnet", name, Probe(seed=seed))
+    train_ensemble(home, "drawn", ["a", "b"], "pair")
+    return home
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The shipped models, served and loaded, with two examples."""
+    from gradio_client import Client, handle_file
+
+    folder = tmp_path_factory.mktemp("server")
+    example = save(folder / "examples" / "a.png", real_chest())
+    save(folder / "examples" / "b.dcm", dicom(chest(), PatientName="Planted^Name"))
+    with serving(folder / "home", LIGHTBOX_EXAMPLES=str(example.parent)) as running:
+        Client(running.url, verbose=False).predict(handle_file(example), api_name="/predict")
+        yield running

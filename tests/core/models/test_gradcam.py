@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+import timm
+import torch
+from pytorch_grad_cam import GradCAM
+from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
+from safetensors.torch import save_file
+from torch import nn
+
+from core.imaging.decoder import decode
+from core.models import backbone as backbones
+from core.models.gradcam import grad_cam
+from core.models.head import PooledHead
+from core.models.names import SHORT_NAMES
+from tests.films import chest, encoded
+
+FILM = decode(encoded(chest()))
+# VGG19 is VGG16 with three more layers, and half a gigabyte of weights to draw.
+ARCHITECTURES = [*sorted(set(SHORT_NAMES) - {"vgg19"}), "test_vit", "swin_tiny_patch4_window7_224"]
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_row_14_every_architecture_gives_finite_maps_that_differ_by_class(
+    name, tmp_path, monkeypatch
+):
+    torch.manual_seed(0)
+    weights = timm.create_model(backbones.timm_name(name)).state_dict()
+    save_file(weights, tmp_path / "weights")
+    monkeypatch.setattr(backbones, "weights_file", lambda *_: tmp_path / "weights")
+    backbone = backbones.Backbone(name)
+    feature_map = backbone([backbone.preprocessing(FILM)[0]])
+    (tmp_path / "weights").unlink()
+    assert 4 <= feature_map.shape[2] == feature_map.shape[3] <= 14
+    for frozen in (True, False):
+        head = PooledHead(feature_map.shape[1], 2, 16).requires_grad_(not frozen)
+        maps = grad_cam(head, feature_map / feature_map.std(), 2)
+        assert maps.shape == (2, *feature_map.shape[2:])
+        assert np.isfinite(maps).all()
+        assert abs(maps[0] - maps[1]).max() > 0.5
+
+
+def test_the_map_is_the_one_that_a_pass_through_the_whole_network_gives():
+    torch.manual_seed(0)
+    backbone = backbones.Backbone("test_resnet")
+    tensor = backbone.preprocessing(FILM)[0]
+    feature_map = backbone([tensor])
+    head = PooledHead(feature_map.shape[1], 3, 16).eval()
+    network = timm.create_model("test_resnet", pretrained=True, num_classes=0, global_pool="")
+    whole = GradCAM(nn.Sequential(network, head), [network.layer4])
+    for at, ours in enumerate(grad_cam(head, feature_map, 3)):
+        theirs = whole(torch.from_numpy(tensor)[None], [ClassifierOutputTarget(at)])[0]
+        ours = nn.functional.interpolate(
+            torch.from_numpy(ours)[None, None], theirs.shape, mode="bilinear"
+        )[0, 0]
+        assert np.allclose(ours / (ours.max() + 1e-7), theirs, atol=0.01)

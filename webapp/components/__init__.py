@@ -1,0 +1,1 @@
+"""HTML for the parts of the pages."""

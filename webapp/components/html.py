@@ -1,0 +1,48 @@
+"""Rendering templates. Every value is escaped."""
+
+from base64 import b64encode
+from io import BytesIO
+from pathlib import Path
+
+import jinja2
+from PIL import Image
+
+from core.classes import STANDARD, title
+
+
+def percent(share: float) -> str:
+    """Never 0 % or 100 %, which no model has earned."""
+    return "<1 %" if share < 0.01 else ">99 %" if share > 0.99 else f"{share * 100:.0f} %"
+
+
+def data_address(data: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{b64encode(data).decode()}"
+
+
+def picture_address(picture: Image.Image) -> str:
+    """The picture travels inside the page, so that the server keeps no copy to be fetched."""
+    stream, kind = BytesIO(), "png" if picture.mode == "RGBA" else "jpeg"
+    picture.save(stream, kind, quality=85, compress_level=1)
+    return data_address(stream.getvalue(), f"image/{kind}")
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "percent": percent,
+    "address": picture_address,
+    "class_title": title,
+    "tone": lambda key: f"lb-{key if key in STANDARD else 'other'}",
+}
+
+
+def render(template: str, **values: object) -> str:
+    html = _templates.get_template(template).render(values)
+    # Gradio's own templating would run these.
+    return html.replace("${", "$&#123;").replace("{{", "&#123;&#123;")

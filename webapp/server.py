@@ -1,0 +1,77 @@
+"""Starting the server."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+from core.errors import LightboxError
+from core.imaging.limits import MAX_BYTES
+from core.inference.predictor import Predictor
+from core.progress import Progress, silent
+from core.settings import Settings
+from core.workflows.catalogue import lineup
+from core.workflows.examples import examples
+from core.workflows.home import Home
+from webapp import uploads
+
+_QUEUE_LIMIT = 64
+
+
+def serve(host: str | None, port: int, progress: Progress = silent) -> None:
+    """Open the page at once, and load models and examples behind it."""
+    host = host or ("0.0.0.0" if "SPACE_ID" in os.environ else "127.0.0.1")
+    _check_free(host, port)
+    home = Home()
+    predictor = Predictor(home.models, lineup(home))
+    home.uploads.mkdir(exist_ok=True)
+    # Gradio reads these as it is imported.
+    os.environ |= {"GRADIO_TEMP_DIR": str(home.uploads), "GRADIO_ANALYTICS_ENABLED": "False"}
+    from starlette.middleware import Middleware
+
+    from webapp import guards
+    from webapp.components.shell import launch_options
+    from webapp.pages.compare import ComparePage
+
+    guards.refuse_addresses()
+    page = ComparePage(predictor, home.uploads)
+    blocks = page.blocks.queue(max_size=_QUEUE_LIMIT, api_open=False)
+    middleware = [Middleware(guards.ClosedRoutes), Middleware(uploads.PrivateUploads, home.uploads)]
+    blocks.launch(
+        server_name=host,
+        server_port=port,
+        prevent_thread_lock=True,
+        quiet=True,
+        share=False,
+        show_error=False,
+        ssr_mode=False,
+        mcp_server=False,
+        run_history=False,
+        enable_monitoring=False,
+        # Above the decoder's limit, so that a file just past it spoils only its own row.
+        max_file_size=2 * MAX_BYTES,
+        app_kwargs={"middleware": middleware, "routes": page.routes},
+        **launch_options(),
+    )
+    print(f"Lightbox is at {blocks.local_url}", flush=True)
+    _behind(page.add_examples, examples(home, Settings().examples))
+    _behind(predictor.load, progress, True)
+    while True:
+        uploads.sweep(home.uploads)
+        time.sleep(60)
+
+
+def _behind(work: Callable[..., None], *arguments: object) -> None:
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+
+def _check_free(host: str, port: int) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host.strip("[]"), port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
+        raise LightboxError(
+            f"Cannot serve on {host}:{port}: {cause}. See --host and --port."
+        ) from error
