@@ -15,7 +15,9 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# Keeping freed memory spares the baseline page faults, which would flatter the ratio.
 benchmark: .venv/.test
+	MALLOC_MMAP_THRESHOLD_=2000000000 MALLOC_TRIM_THRESHOLD_=4000000000 \
 	$(BIN)/python -m benchmarks.one_film $(ARGS)
 
 $(BIN)/pip:

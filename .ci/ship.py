@@ -14,8 +14,8 @@ TERMS = (
     "the work of: the COVID-19 Radiography Database (Chowdhury et al. 2020; Rahman et al. 2021), "
     "which draws on BIMCV and the RSNA Pneumonia Detection Challenge; Kermany et al. 2018; Ozturk "
     "et al. 2020; NIH ChestX-ray8 (Wang et al. 2017); the COVID-19 Image Data Collection (Cohen et "
-    "al. 2020); the US National Library of Medicine's Shenzhen set (Jaeger et al. 2014); and TBX11K "
-    "(Liu et al. 2020)."
+    "al. 2020); the US National Library of Medicine's Shenzhen set (Jaeger et al. 2014); and "
+    "TBX11K (Liu et al. 2020)."
 )
 
 

@@ -114,9 +114,8 @@ def main(folder, paths):
             )
             start = time.perf_counter()
             lightbox(home.folder, "predict", path, "--heatmaps", folder / "maps")
-            print(
-                f"{path.name}: {', '.join(cells)}; command, from cold, {time.perf_counter() - start:.1f} s"
-            )
+            cold = time.perf_counter() - start
+            print(f"{path.name}: {', '.join(cells)}; command, from cold, {cold:.1f} s")
 
 
 if __name__ == "__main__":

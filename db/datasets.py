@@ -1,18 +1,17 @@
 """Datasets and their films."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
-from db.tables import datasets, entries, films, groups, members
+from db.tables import Record, datasets, entries, films, groups, members
 
 
-def every(connection: Connection) -> Sequence[Row[Any]]:
+def every(connection: Connection) -> Sequence[Record]:
     return connection.execute(select(datasets).order_by(datasets.c.id)).all()
 
 
-def named(connection: Connection, name: str) -> Row[Any] | None:
+def named(connection: Connection, name: str) -> Record | None:
     """Letter case does not matter."""
     return next((row for row in every(connection) if row.name.casefold() == name.casefold()), None)
 
@@ -32,7 +31,7 @@ def film_ids(connection: Connection, dataset_id: int) -> Sequence[int]:
     ).all()
 
 
-def counts(connection: Connection, dataset_id: int) -> Sequence[Row[Any]]:
+def counts(connection: Connection, dataset_id: int) -> Sequence[Record]:
     """Rows of state, label and films."""
     return connection.execute(
         select(members.c.state, members.c.label, func.count().label("films"))
@@ -41,13 +40,13 @@ def counts(connection: Connection, dataset_id: int) -> Sequence[Row[Any]]:
     ).all()
 
 
-def contents(connection: Connection, dataset_id: int | None) -> Sequence[Row[Any]]:
+def contents(connection: Connection, dataset_id: int | None) -> Sequence[Record]:
     """A dataset's films, or every dataset's, in order of import, each with its first entry."""
     statement = (
         select(
-            members.c["dataset_id", "film_id", "state", "label"],
-            films.c["digest", "fingerprint", "group_id", "copy_set"],
-            entries.c["path", "folder", "sha256", "source", "patient"],
+            *members.c["dataset_id", "film_id", "state", "label"],
+            *films.c["digest", "fingerprint", "group_id", "copy_set"],
+            *entries.c["path", "folder", "sha256", "source", "patient"],
             groups.c.split,
         )
         .join_from(members, films)

@@ -1,15 +1,14 @@
 """Films, the files that they came from, and their groups."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from db.tables import entries, files, films, groups, members, patients
+from db.tables import Record, entries, files, films, groups, members, patients
 
 # An import runs these for every file, so they are built once.
-_FILM = select(films.c["id", "group_id", "copy_set", "looks_lateral"], groups.c.split).join(groups)
+_FILM = select(*films.c["id", "group_id", "copy_set", "looks_lateral"], groups.c.split).join(groups)
 _BY_DIGEST = _FILM.where(films.c.digest == bindparam("digest"))
 _BY_FILE = (
     select(films.c.digest, files.c.patient).join(films).where(files.c.sha256 == bindparam("sha256"))
@@ -29,22 +28,22 @@ _PUT_ENTRY = _ENTRY.returning(entries.c.id)
 _NEW_MEMBER = insert(members).on_conflict_do_nothing()
 
 
-def by_digest(connection: Connection, digest: str) -> Row[Any] | None:
+def by_digest(connection: Connection, digest: str) -> Record | None:
     return connection.execute(_BY_DIGEST, {"digest": digest}).first()
 
 
-def by_ids(connection: Connection, ids: Collection[int]) -> Sequence[Row[Any]]:
+def by_ids(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
     return connection.execute(_FILM.where(films.c.id.in_(ids))).all() if ids else []
 
 
-def by_file(connection: Connection, sha256: str) -> Row[Any] | None:
+def by_file(connection: Connection, sha256: str) -> Record | None:
     """The film's digest, and the patient that the file named."""
     return connection.execute(_BY_FILE, {"sha256": sha256}).first()
 
 
-def fingerprints_after(connection: Connection, film_id: int) -> Sequence[Row[Any]]:
+def fingerprints_after(connection: Connection, film_id: int) -> Sequence[Record]:
     return connection.execute(
-        select(films.c["id", "fingerprint"]).where(films.c.id > film_id).order_by(films.c.id)
+        select(*films.c["id", "fingerprint"]).where(films.c.id > film_id).order_by(films.c.id)
     ).all()
 
 
@@ -75,11 +74,11 @@ def add_member(connection: Connection, dataset_id: int, film_id: int, entry_id: 
     return bool(connection.execute(_NEW_MEMBER, values).rowcount)
 
 
-def all_entries(connection: Connection) -> Sequence[Row[Any]]:
+def all_entries(connection: Connection) -> Sequence[Record]:
     return connection.execute(select(entries).order_by(entries.c.id)).all()
 
 
-def patient_group(connection: Connection, key: str) -> Row[Any] | None:
+def patient_group(connection: Connection, key: str) -> Record | None:
     return connection.execute(_PATIENT, {"key": key}).first()
 
 

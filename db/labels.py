@@ -1,11 +1,10 @@
 """Label events, and the current labels derived from them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
-from db.tables import datasets, films, labels, members
+from db.tables import Record, datasets, films, labels, members
 
 IMPORTED, REVOKED = "imported", "revoked"
 
@@ -22,16 +21,16 @@ def add(connection: Connection, **values: object) -> None:
     connection.execute(_NEW, values)
 
 
-def revoke(connection: Connection, event: Row[Any], **values: object) -> None:
+def revoke(connection: Connection, event: Record, **values: object) -> None:
     same = {"film_id": event.film_id, "dataset_id": event.dataset_id, "entry_id": event.entry_id}
     add(connection, kind=REVOKED, revokes=event.id, **same, **values)
 
 
-def standing_for_entry(connection: Connection, entry_id: int) -> Sequence[Row[Any]]:
+def standing_for_entry(connection: Connection, entry_id: int) -> Sequence[Record]:
     return connection.execute(_OF_ENTRY, {"entry": entry_id}).all()
 
 
-def with_copies(connection: Connection, film_ids: Collection[int]) -> Sequence[Row[Any]]:
+def with_copies(connection: Connection, film_ids: Collection[int]) -> Sequence[Record]:
     """The films and their near copies, once for each dataset that holds them."""
     sets = select(films.c.copy_set).where(films.c.id.in_(film_ids))
     return connection.execute(
@@ -42,7 +41,7 @@ def with_copies(connection: Connection, film_ids: Collection[int]) -> Sequence[R
     ).all()
 
 
-def standing(connection: Connection, film_ids: Collection[int]) -> Sequence[Row[Any]]:
+def standing(connection: Connection, film_ids: Collection[int]) -> Sequence[Record]:
     """The events that have not been revoked, oldest first."""
     return connection.execute(
         select(labels).where(labels.c.film_id.in_(film_ids), _STANDS).order_by(labels.c.id)

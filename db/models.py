@@ -1,15 +1,14 @@
 """Which model versions are served."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, delete, select
+from sqlalchemy import Connection, delete, select
 from sqlalchemy.dialects.sqlite import insert
 
-from db.tables import served_models
+from db.tables import Record, served_models
 
 
-def served(connection: Connection) -> Sequence[Row[Any]]:
+def served(connection: Connection) -> Sequence[Record]:
     return connection.execute(select(served_models)).all()
 
 

@@ -1,6 +1,7 @@
 """The schema. Every change here needs a migration, and a test holds the two together."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import (
     JSON,
@@ -12,12 +13,16 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    Row,
     String,
     Table,
     UniqueConstraint,
 )
 
 metadata = MetaData()
+
+Record = Row[*tuple[Any, ...]]
+"""What the queries return: a row whose columns are its attributes."""
 
 
 def now() -> datetime:

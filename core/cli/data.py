@@ -68,9 +68,7 @@ def _print(report: "ImportReport") -> None:
         if count > _SKIPS_SHOWN:
             say(f"{SKIPPED}: {count - _SKIPS_SHOWN:,} more, which --report lists: {reason}")
     counts = report.counts + Counter(remark.kind for remark in report.remarks)
-    say(
-        f"{counts['new']:,} new films; {counts['merged']:,} merged with a film already in the dataset."
-    )
+    say(f"New films: {counts['new']:,}; merged with one already there: {counts['merged']:,}.")
     others = ("near copies", "labels corrected", LEFT_OUT, SKIPPED, FLAGGED)
     if details := [f"{name}: {counts[name]:,}" for name in others if counts[name]]:
         say("; ".join(details).capitalize() + ".")

@@ -1,5 +1,6 @@
 """The command and its subcommands. Each imports its work when run, so that help is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def serve(
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The console may lack a file name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lightbox")
     except LightboxError as error:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.datasets.folders import read_folders
-from core.datasets.listing import SKIPPED, Listing, Remark
+from core.datasets.listing import LEFT_OUT, SKIPPED, Listing, Remark
 from core.datasets.sheets import BadTable
 from core.datasets.splits import split_named
 from core.datasets.tables import Table
@@ -51,7 +51,11 @@ def _read_tree(tree: Tree, folders_are_classes: bool) -> Listing:
         listing.remarks += part.remarks
         listing.notes += part.notes
     spoken_for = {row.name for row in listing.rows} | {table.name for table in tables}
-    refused = {Path(remark.path.replace("\\", "/")).stem.casefold() for remark in listing.remarks}
+    refused = {
+        Path(remark.path.replace("\\", "/")).stem.casefold()
+        for remark in listing.remarks
+        if remark.kind == LEFT_OUT
+    }
     rest = read_folders(tree, top, names, folders_are_classes)
     listing.remarks += rest.remarks
     for row in rest.rows:

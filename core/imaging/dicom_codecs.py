@@ -1,10 +1,10 @@
 """A DICOM's stored pixel values, whatever its transfer syntax.
 
-The JPEG family goes through imagecodecs, which reads 12-bit JPEG and raises an error on a
-damaged stream. pydicom's GDCM plugin does not read the one, and ends the process on the other.
+The JPEG family goes through imagecodecs: pydicom's GDCM plugin does not read 12-bit JPEG.
 """
 
 from io import BytesIO
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -45,7 +45,7 @@ def _decompress(frame: bytes, dataset: pydicom.Dataset) -> np.ndarray:
     if b"\xff\xd9" not in frame[-16:]:
         raise ValueError("No end marker")  # libjpeg would fill the missing rows with grey.
     # A stream that claims more pixels than the header did cannot fit, and is never decoded.
-    room = bytearray(dataset.Rows * dataset.Columns * dataset.SamplesPerPixel * 2)
+    room: Any = bytearray(dataset.Rows * dataset.Columns * dataset.SamplesPerPixel * 2)
     if syntax in uid.JPEGLSTransferSyntaxes:
         values = imagecodecs.jpegls_decode(frame, out=room)
     elif dataset.SamplesPerPixel == 1:

@@ -59,7 +59,8 @@ def line_up(
     ensembles = []
 
     def add(ref: ModelRef, votes: bool, member: bool = False) -> None:
-        if ref in slots:
+        # A shipped model with no readable manifest is version 0, and may be here as a member.
+        if ref in slots or (ref.version == "0" and ref.name in (held.name for held in slots)):
             return
         slot = Slot(ref.name, ref, None, votes)
         try:

@@ -33,7 +33,7 @@ def weights_file(repository: str, on_bytes: OnBytes | None = None) -> Path:
 
 
 def _reporting_bar(on_bytes: OnBytes) -> Any:
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
             super().__init__(
                 total=options.get("total"), initial=options.get("initial", 0), file=StringIO()

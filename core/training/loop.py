@@ -51,7 +51,7 @@ def fit_head(
             for batch in order.tensor_split(steps):
                 optimiser.zero_grad()
                 loss = cross_entropy(head(features[batch]), targets[batch], class_weight)
-                loss.backward()  # type: ignore[no-untyped-call]
+                loss.backward()
                 optimiser.step()
                 schedule.step()
             if judged:

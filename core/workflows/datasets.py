@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection
 
 from core.annotation.consensus import State
 from core.classes import STANDARD, in_order
 from core.errors import LightboxError
 from core.workflows.current_labels import refresh
 from db import datasets
+from db.tables import Record
 
 MAX_CLASSES = 100
 
 
-def find_dataset(connection: Connection, name: str) -> Row[Any]:
+def find_dataset(connection: Connection, name: str) -> Record:
     if dataset := datasets.named(connection, name.strip()):
         return dataset
     names = ", ".join(row.name for row in datasets.every(connection))

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from sqlalchemy import Row
 
 from core.annotation.consensus import State
 from core.errors import LightboxError
@@ -20,8 +18,9 @@ from core.workflows.catalogue import resolve
 from core.workflows.datasets import find_dataset
 from core.workflows.home import Home
 from db import datasets
+from db.tables import Record
 
-Films = Sequence[Row[Any]]
+Films = Sequence[Record]
 
 
 class Evaluation(Scores):

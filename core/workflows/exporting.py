@@ -3,14 +3,12 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
-
-from sqlalchemy import Row
 
 from core.annotation.consensus import State
 from core.workflows.datasets import find_dataset
 from core.workflows.home import Home
 from db import datasets, films, labels
+from db.tables import Record
 
 COLUMNS = [
     "path",
@@ -57,6 +55,6 @@ def label_table(home: Home, dataset: str | None = None) -> Iterator[list[object]
             ]
 
 
-def _telling(member: Row[Any]) -> int:
+def _telling(member: Record) -> int:
     """Of a film's datasets, one with a conflict speaks first, then one with a label."""
     return {State.CONFLICT: 0, State.LABELLED: 1}.get(member.state, 2)

@@ -132,7 +132,8 @@ def _model_name(given: str | None, default: str) -> str:
         return re.sub(r"[^a-z0-9._]+", "-", default.lower())[:80].strip("._-")
     if not re.fullmatch(NAME_PATTERN, given.lower()):
         raise LightboxError(
-            f"A model's name has up to 80 letters and digits, with . _ or - between them, not {given!r}."
+            "A model's name has up to 80 letters and digits, with . _ or - between them, "
+            f"not {given!r}."
         )
     return given.lower()
 

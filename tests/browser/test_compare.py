@@ -140,7 +140,7 @@ def test_pasting_and_photographing_on_a_phone(home_page, tmp_path):
         """bytes => {
             const clipboardData = new DataTransfer();
             clipboardData.items.add(new File([new Uint8Array(bytes)], "pasted.png"));
-            document.body.dispatchEvent(new ClipboardEvent("paste", {clipboardData, bubbles: true}));
+            document.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
         }""",
         list(encoded(chest())),
     )

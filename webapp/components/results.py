@@ -25,7 +25,10 @@ def results(
     readings = [read_together(findings, lineup, chosen) for findings in files]
     if total > 1:
         labels = Counter(reading.label for reading in readings if reading.label)
-        rows = [csv_header(lineup), *(csv_row(reading, lineup) for reading in readings)]
+        rows: list[Sequence[object]] = [
+            csv_header(lineup),
+            *(csv_row(reading, lineup) for reading in readings),
+        ]
         download = None if busy else data_address(csv_text(rows).encode("utf-8-sig"), "text/csv")
         counts = {key: labels[key] for key in in_order(labels)}
         return (

@@ -18,9 +18,10 @@ def launch_options() -> dict[str, Any]:
         font_mono=["ui-monospace", "monospace"],
     ).set(body_background_fill="#f4f6f9", body_background_fill_dark="#0b111b")
     styles = "".join((STATIC / name).read_text("utf-8") for name in ("base.css", "compare.css"))
+    script = (STATIC / "compare.js").read_text("utf-8")
     return {
         "theme": theme,
-        "head": f"<style>{styles}</style><script>{(STATIC / 'compare.js').read_text('utf-8')}</script>",
+        "head": f"<style>{styles}</style><script>{script}</script>",
         "favicon_path": STATIC.with_name("templates") / "icon.svg",
         "footer_links": ["api"],
     }

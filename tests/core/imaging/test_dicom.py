@@ -99,7 +99,7 @@ def test_row_3_files_from_other_encoders_agree(names):
         dicom(FILM, WindowCenter=0, WindowWidth=0),
         dicom(FILM, WindowCenter=50_000, WindowWidth=10),
     ],
-    ids=["jpeg", "jpeg12", "rgb", "ybr", "bare", "bare-implicit", "signed", "slope", "no-width", "window-off-the-film"],
+    ids=len,
 )
 def test_other_encodings_give_the_same_picture(data):
     assert abs(shown(data) - shown(encoded(chest()))).mean() < 1.5

@@ -78,7 +78,8 @@ def test_row_17_copies_merge_share_a_split_and_conflicts_are_held(home, tmp_path
     save(tmp_path / "renamed.bmp", encoded(chest(1), "BMP"))
     save(tmp_path / "b-small.jpg", resized(chest(2)))
     save(tmp_path / "c-small.jpg", resized(chest(3)))
-    rows = "a.png,covid,\na.png,covid,\nrenamed.bmp,COVID-19,\nb.png,covid,train\nb-small.jpg,normal,test\nc.png,tb,\nc-small.jpg,tb,"
+    rows = "a.png,covid,\na.png,covid,\nrenamed.bmp,COVID-19,\n"
+    rows += "b.png,covid,train\nb-small.jpg,normal,test\nc.png,tb,\nc-small.jpg,tb,"
     report = import_films(home, save(tmp_path / "t.csv", f"path,label,split\n{rows}"))
     films = exported(home)
     assert {path: (row["label"], row["state"]) for path, row in films.items()} == {
@@ -201,7 +202,8 @@ def test_a_dataset_with_other_classes_contests_nothing(home, tmp_path):
 def test_an_export_imports_again(home, tmp_path):
     for seed, name in enumerate(["a/1.png", "b/1.png", "胸部.png", "=1+1.png", "twice.png"]):
         save(tmp_path / "films" / name, chest(seed))
-    rows = "a/1.png,covid,X,1\nb/1.png,normal,X,1\n胸部.png,tb,@Y,\n=1+1.png,,X,2\ntwice.png,tb,X,\ntwice.png,normal,X,"
+    rows = "a/1.png,covid,X,1\nb/1.png,normal,X,1\n胸部.png,tb,@Y,\n"
+    rows += "=1+1.png,,X,2\ntwice.png,tb,X,\ntwice.png,normal,X,"
     import_films(home, save(tmp_path / "films/t.csv", f"path,label,source,patient\n{rows}"))
     other = Home(tmp_path / "other")
     import_films(other, save(tmp_path / "elsewhere/t.csv", csv_text(label_table(home))))
