@@ -22,6 +22,10 @@ _SPELLINGS = {
     "normal": r"normal|healthy?|nofindings?",
 }
 _NO_LABEL = r"|todo|unknown|unlabell?ed|unsorted|none|null|nan?"
+_HEDGE = re.compile(
+    r"\b(neg|not?\b(?!.finding)|non\b|rule|r/o|exclu|susp|poss|prob|uncertain|unlikely|query|old\b)",
+    re.I,
+)
 
 
 def squeeze(text: str) -> str:
@@ -38,9 +42,14 @@ def class_keys(text: str) -> tuple[str, ...]:
     """The classes that a cell or a folder's name gives: none, one, or several that conflict."""
     if re.fullmatch(_NO_LABEL, squeeze(text)):
         return ()
-    # A closing minus means "negative", which squeezing would turn into the disease itself.
-    text = re.sub(r"\s*\(?[-\u2212](ve)?\)?\s*$", " negative", text)
-    found = {standard_class(part) for part in (text, *re.split(r"[,;/|]", text))}
+    # Squeezing would drop these signs, and turn "COVID-" or "?TB" into the disease itself.
+    text = re.sub(r"\(?[-\u2010-\u2015\u2212](ve)?\)?$", " negative", text.strip())
+    text = text.replace("?", " uncertain ")
+    parts = [] if _HEDGE.search(text) else list(filter(squeeze, re.split(r"[,;/|]", text)))
+    found = {standard_class(part) for part in parts}
+    if None in found:
+        found.discard("normal")  # "Normal, cardiomegaly" is not normal.
+    found.add(standard_class(text))
     if "covid" in found:
         found.discard("pneumonia")  # As in "Pneumonia/Viral/COVID-19".
     if known := tuple(key for key in STANDARD if key in found):

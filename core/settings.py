@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -12,6 +12,9 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=lambda: user_data_path("lightbox", appauthor=False))
     examples: Path | None = None
+    admin_name: str = "admin"
+    admin_password: SecretStr | None = None
+    worker: bool = True
 
     @field_validator("home", "examples")
     @classmethod

@@ -43,6 +43,11 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def scrub(self) -> None:
+        """Empty the write-ahead log, which still holds rows that were just deleted."""
+        with self._writer, self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def _upgrade(self) -> None:
         revisions = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
         with self.read() as connection:

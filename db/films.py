@@ -1,6 +1,7 @@
 """Films, the files that they came from, and their groups."""
 
 from collections.abc import Collection, Mapping, Sequence
+from secrets import randbits
 
 from sqlalchemy import Connection, bindparam, delete, select, update
 from sqlalchemy.dialects.sqlite import insert
@@ -25,6 +26,9 @@ _ENTRY = _ENTRY.on_conflict_do_update(
     set_={name: _ENTRY.excluded[name] for name in ("folder", "sha256", "source", "patient")},
 )
 _PUT_ENTRY = _ENTRY.returning(entries.c.id)
+_ENTRIES_FROM = select(entries).filter_by(
+    film_id=bindparam("film"), dataset_id=bindparam("dataset"), origin=bindparam("origin")
+)
 _NEW_MEMBER = insert(members).on_conflict_do_nothing()
 
 
@@ -39,6 +43,28 @@ def by_ids(connection: Connection, ids: Collection[int]) -> Sequence[Record]:
 def by_file(connection: Connection, sha256: str) -> Record | None:
     """The film's digest, and the patient that the file named."""
     return connection.execute(_BY_FILE, {"sha256": sha256}).first()
+
+
+def by_original(connection: Connection, sha256: str) -> str | None:
+    """The digest of the film that an export knows by this hash."""
+    return connection.scalar(select(films.c.digest).join(entries).where(entries.c.sha256 == sha256))
+
+
+def on_test_side(connection: Connection) -> Sequence[Record]:
+    """Every dataset's."""
+    statement = select(*films.c["group_id", "fingerprint"]).join(groups)
+    return connection.execute(statement.where(groups.c.split == "test")).all()
+
+
+def entries_from(
+    connection: Connection, film_id: int, dataset_id: int, origin: str
+) -> Sequence[Record]:
+    values = {"film": film_id, "dataset": dataset_id, "origin": origin}
+    return connection.execute(_ENTRIES_FROM, values).all()
+
+
+def move_entry(connection: Connection, entry_id: int, path: str) -> None:
+    connection.execute(update(entries).where(entries.c.id == entry_id).values(path=path))
 
 
 def fingerprints_after(connection: Connection, film_id: int) -> Sequence[Record]:
@@ -71,7 +97,7 @@ def put_entry(connection: Connection, values: Mapping[str, object]) -> int:
 def add_member(connection: Connection, dataset_id: int, film_id: int, entry_id: int) -> bool:
     """Whether the film is new to the dataset. Its state must be set before the commit."""
     values = {"dataset_id": dataset_id, "film_id": film_id, "entry_id": entry_id, "state": ""}
-    return bool(connection.execute(_NEW_MEMBER, values).rowcount)
+    return bool(connection.execute(_NEW_MEMBER, values | {"position": randbits(48)}).rowcount)
 
 
 def all_entries(connection: Connection) -> Sequence[Record]:

@@ -1,6 +1,7 @@
 """The schema. Every change here needs a migration, and a test holds the two together."""
 
 from datetime import UTC, datetime
+from secrets import token_hex
 from typing import Any
 
 from sqlalchemy import (
@@ -8,6 +9,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Float,
     ForeignKey,
     Index,
     Integer,
@@ -17,6 +19,7 @@ from sqlalchemy import (
     String,
     Table,
     UniqueConstraint,
+    text,
 )
 
 metadata = MetaData()
@@ -29,6 +32,21 @@ def now() -> datetime:
     """All stored times are UTC."""
     return datetime.now(UTC).replace(tzinfo=None)
 
+
+def _film(**options: Any) -> Column[int]:
+    return Column("film_id", ForeignKey("films.id", ondelete="CASCADE"), **options)
+
+
+def _user(**options: Any) -> Column[int]:
+    return Column("user_id", ForeignKey("users.id"), **options)
+
+
+options = Table(
+    "options",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", JSON, nullable=False),
+)
 
 secrets = Table(
     "secrets",
@@ -43,6 +61,9 @@ datasets = Table(
     Column("id", Integer, primary_key=True),
     Column("name", String, nullable=False, unique=True),
     Column("classes", JSON, nullable=False),
+    Column("reads", Integer, nullable=False, default=1),
+    Column("reference", Boolean, nullable=False, default=False),
+    Column("offers", Boolean, nullable=False, default=False),  # The one that visitors add to.
     Column("created_at", DateTime, nullable=False, default=now),
 )
 
@@ -76,8 +97,8 @@ files = Table(
     "files",
     metadata,
     Column("sha256", String, primary_key=True),
-    Column("film_id", ForeignKey("films.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("patient", String),
+    _film(nullable=False, index=True),
+    Column("patient", String, index=True),
 )
 
 patients = Table(
@@ -92,12 +113,12 @@ entries = Table(
     "entries",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("film_id", ForeignKey("films.id", ondelete="CASCADE"), nullable=False),
+    _film(nullable=False),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
     Column("origin", String, nullable=False),  # The name of the folder, zip or table.
     Column("path", String, nullable=False),
     Column("folder", String, nullable=False),
-    Column("sha256", String, nullable=False),
+    Column("sha256", String, nullable=False, index=True),
     Column("source", String, nullable=False),
     Column("patient", String, index=True),
     UniqueConstraint("film_id", "dataset_id", "origin", "path"),
@@ -108,26 +129,144 @@ labels = Table(
     "labels",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("film_id", ForeignKey("films.id", ondelete="CASCADE"), nullable=False, index=True),
+    _film(nullable=False, index=True),
     Column("dataset_id", ForeignKey("datasets.id"), nullable=False),
     Column("kind", String, nullable=False),
     Column("value", String),
     Column("entry_id", ForeignKey("entries.id", ondelete="CASCADE"), index=True),
     Column("revokes", ForeignKey("labels.id", ondelete="CASCADE"), index=True),
+    # Chosen by the sender, so that an event that is sent twice is stored once.
+    Column("token", String, nullable=False, unique=True, default=lambda: token_hex(16)),
+    _user(index=True),
+    Column("seconds", Float),
+    Column("blind", Boolean),
+    Column("cleared", Boolean),
+    Column("note", String),
     Column("created_at", DateTime, nullable=False, default=now),
     sqlite_autoincrement=True,
 )
 
-# A dataset's films, each with its current label. Derived from `labels`, in the same transaction.
+# A dataset's films. From `state` to `reviewed`, the columns are derived from `labels` in the same
+# transaction; the last two are a scoring job's. Queues only read them.
 members = Table(
     "members",
     metadata,
     Column("dataset_id", ForeignKey("datasets.id"), primary_key=True),
-    Column("film_id", ForeignKey("films.id", ondelete="CASCADE"), primary_key=True),
+    _film(primary_key=True),
     Column("entry_id", ForeignKey("entries.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("position", Integer, nullable=False),  # Random: the import's order would tell the class.
     Column("state", String, nullable=False),
     Column("label", String),
+    Column("mark", String),
+    Column("basis", String),
+    Column("disputed", Boolean, nullable=False, default=False),
+    Column("needs", String),
+    Column("first_reader", Integer),
+    Column("reviewed", Boolean, nullable=False, default=False),
+    Column("disagreement", Float),
+    Column("doubt", Float),
     Index("ix_members_film_id", "film_id"),
+    Index("ix_members_needs", "dataset_id", "needs", "position", "first_reader", "film_id"),
+    Index("ix_members_disputed", "dataset_id", "disputed", "film_id"),
+    Index("ix_members_doubt", "dataset_id", "doubt", sqlite_where=text("doubt IS NOT NULL")),
+    Index(
+        "ix_members_disagreement",
+        "dataset_id",
+        "disagreement",
+        sqlite_where=text("disagreement IS NOT NULL AND needs IS NOT NULL"),
+    ),
+)
+
+predictions = Table(
+    "predictions",
+    metadata,
+    _film(primary_key=True),
+    Column("model", String, primary_key=True),  # NAME@VERSION
+    Column("runtime", String, nullable=False),
+    Column("probabilities", JSON, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("folded_name", String, nullable=False, unique=True),
+    Column("role", String, nullable=False),
+    Column("password_hash", String),
+    Column("disabled", Boolean, nullable=False, default=False),
+    Column("created_at", DateTime, nullable=False, default=now),
+)
+
+# Logins and one-time links. The link that makes the first admin has no user.
+tickets = Table(
+    "tickets",
+    metadata,
+    Column("token_hash", String, primary_key=True),
+    Column("kind", String, nullable=False),
+    _user(index=True),
+    Column("expires_at", DateTime, nullable=False),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("key", String, nullable=False, index=True),
+    Column("expires_at", DateTime, nullable=False, index=True),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    _film(primary_key=True),
+    _user(nullable=False),
+    Column("tab", String, nullable=False),
+    Column("expires_at", DateTime, nullable=False),
+)
+
+skips = Table("skips", metadata, _film(primary_key=True), _user(primary_key=True))
+
+# Who has been sent a film's label, scores or name, and so can no longer read it blind.
+exposures = Table("exposures", metadata, _film(primary_key=True), _user(primary_key=True))
+
+offers = Table(
+    "offers",
+    metadata,
+    Column("code_hash", String, primary_key=True),
+    _film(nullable=False, index=True),
+    Column("size", Integer, nullable=False),
+    Column("suggestion", String),
+    Column("expires_at", DateTime, nullable=False),  # Unless it is cleared by then.
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("dataset", String, nullable=False),
+    Column("arguments", JSON, nullable=False),
+    Column("state", String, nullable=False, index=True),
+    Column("not_before", DateTime, nullable=False, default=now),
+    Column("attempt", Integer, nullable=False, default=0),
+    Column("heartbeat", DateTime),
+    Column("stage", String, nullable=False, default=""),
+    Column("done", Integer, nullable=False, default=0),
+    Column("total", Integer, nullable=False, default=0),
+    Column("message", String, nullable=False, default=""),
+    Column("created_at", DateTime, nullable=False, default=now),
+    sqlite_autoincrement=True,
+)
+
+remarks = Table(
+    "remarks",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("kind", String, nullable=False),
+    Column("place", String, nullable=False),
+    Column("path", String, nullable=False),
+    Column("reason", String, nullable=False),
 )
 
 served_models = Table(

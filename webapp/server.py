@@ -9,8 +9,10 @@ from collections.abc import Callable
 from core.errors import LightboxError
 from core.imaging.limits import MAX_BYTES
 from core.inference.predictor import Predictor
+from core.jobs import worker
 from core.progress import Progress, silent
 from core.settings import Settings
+from core.workflows.accounts import first_admin
 from core.workflows.catalogue import lineup
 from core.workflows.examples import examples
 from core.workflows.home import Home
@@ -21,23 +23,31 @@ _QUEUE_LIMIT = 64
 
 def serve(host: str | None, port: int, progress: Progress = silent) -> None:
     """Open the page at once, and load models and examples behind it."""
-    host = host or ("0.0.0.0" if "SPACE_ID" in os.environ else "127.0.0.1")
+    on_space = "SPACE_ID" in os.environ
+    host = host or ("0.0.0.0" if on_space else "127.0.0.1")
     _check_free(host, port)
-    home = Home()
+    home, settings = Home(), Settings()
+    password = settings.admin_password and settings.admin_password.get_secret_value()
+    link = first_admin(home, settings.admin_name, password or None)
     predictor = Predictor(home.models, lineup(home))
     home.uploads.mkdir(exist_ok=True)
     # Gradio reads these as it is imported.
     os.environ |= {"GRADIO_TEMP_DIR": str(home.uploads), "GRADIO_ANALYTICS_ENABLED": "False"}
     from starlette.middleware import Middleware
 
-    from webapp import guards
+    from webapp import auth, guards
     from webapp.components.shell import launch_options
     from webapp.pages.compare import ComparePage
+    from webapp.staff import staff_app
 
     guards.refuse_addresses()
-    page = ComparePage(predictor, home.uploads)
+    page = ComparePage(predictor, home)
     blocks = page.blocks.queue(max_size=_QUEUE_LIMIT, api_open=False)
-    middleware = [Middleware(guards.ClosedRoutes), Middleware(uploads.PrivateUploads, home.uploads)]
+    middleware = [
+        Middleware(auth.Gate, staff_app(home, predictor), home),
+        Middleware(guards.ClosedRoutes),
+        Middleware(uploads.PrivateUploads, home.uploads),
+    ]
     blocks.launch(
         server_name=host,
         server_port=port,
@@ -54,12 +64,28 @@ def serve(host: str | None, port: int, progress: Progress = silent) -> None:
         app_kwargs={"middleware": middleware, "routes": page.routes},
         **launch_options(),
     )
+    if link and on_space:  # Whose log other people may read.
+        print("There is no admin. To make one, set the secret LIGHTBOX_ADMIN_PASSWORD.")
+    elif link:
+        print(f"Make the first admin with this one-time link: {blocks.local_url}welcome/{link}")
     print(f"Lightbox is at {blocks.local_url}", flush=True)
-    _behind(page.add_examples, examples(home, Settings().examples))
+    _behind(page.add_examples, examples(home, settings.examples))
     _behind(predictor.load, progress, True)
-    while True:
-        uploads.sweep(home.uploads)
-        time.sleep(60)
+    _keep_house(home, settings.worker)
+
+
+def _keep_house(home: Home, with_worker: bool) -> None:
+    """For as long as the server runs: sweep uploads, and restart the worker if it dies."""
+    process = None
+    try:
+        while True:
+            if with_worker and not (process and process.is_alive()):
+                process = worker.start(home)
+            uploads.sweep(home.uploads)
+            time.sleep(10)
+    finally:
+        if process:
+            process.kill()
 
 
 def _behind(work: Callable[..., None], *arguments: object) -> None:

@@ -9,10 +9,10 @@ import typer
 from core.cli.console import progress_bars, say
 from core.datasets.listing import FLAGGED, LEFT_OUT, SKIPPED
 from core.errors import LightboxError
-from core.files import printable, write_whole
+from core.files import write_whole
 
 if TYPE_CHECKING:
-    from core.workflows.importing import ImportReport
+    from core.datasets.report import ImportReport
 
 _SKIPS_SHOWN = 20
 
@@ -28,7 +28,7 @@ def import_(
     report: Annotated[Path | None, typer.Option(help="Also write the report to this CSV.")] = None,
 ) -> None:
     """Add films and their labels to a dataset. Safe to repeat or interrupt."""
-    from core.datasets.sheets import csv_text
+    from core.datasets.report import report_csv
     from core.workflows.home import Home
     from core.workflows.importing import import_films
 
@@ -44,54 +44,42 @@ def import_(
         )
     _print(result)
     if report:
-        rows = [(r.kind, r.place, printable(r.path), printable(r.reason)) for r in result.remarks]
-        write_whole(
-            report, csv_text([("outcome", "row", "path", "reason"), *rows]).encode("utf-8-sig")
-        )
+        write_whole(report, report_csv(result.rows()))
     if not result.tally:
-        raise LightboxError(f"No film was found in {path}.")
+        raise LightboxError(f"No film could be taken from {path}.")
 
 
 def _print(report: "ImportReport") -> None:
     for note in report.notes:
         say(note)
     skips: Counter[str] = Counter()
-    for kind in (SKIPPED, FLAGGED, LEFT_OUT):
-        for remark in (remark for remark in report.remarks if remark.kind == kind):
-            skips[remark.reason] += kind == SKIPPED
-            if skips[remark.reason] <= _SKIPS_SHOWN or kind != SKIPPED:
-                say(
-                    f"{kind}: "
-                    + ": ".join(filter(None, (remark.place, remark.path, remark.reason)))
-                )
+    for remark in report.in_order((SKIPPED, FLAGGED, LEFT_OUT)):  # The worst stays on screen.
+        skips[remark.reason] += remark.kind == SKIPPED
+        if skips[remark.reason] <= _SKIPS_SHOWN or remark.kind != SKIPPED:
+            say(": ".join(filter(None, (remark.kind, remark.place, remark.path, remark.reason))))
     for reason, count in skips.items():
         if count > _SKIPS_SHOWN:
             say(f"{SKIPPED}: {count - _SKIPS_SHOWN:,} more, which --report lists: {reason}")
-    counts = report.counts + Counter(remark.kind for remark in report.remarks)
-    say(f"New films: {counts['new']:,}; merged with one already there: {counts['merged']:,}.")
-    others = ("near copies", "labels corrected", LEFT_OUT, SKIPPED, FLAGGED)
-    if details := [f"{name}: {counts[name]:,}" for name in others if counts[name]]:
-        say("; ".join(details).capitalize() + ".")
-    if report.tally:
-        parts = ", ".join(f"{label} {count:,}" for label, count in report.tally.items())
-        say(f"Dataset {report.dataset!r} holds {sum(report.tally.values()):,} films: {parts}.")
+    for line in report.summary():
+        say(line)
     if list(report.tally) == ["(unlabelled)"]:
         say("To label them by folder, repeat with --folders-are-classes, or with --label CLASS.")
 
 
 def export(
-    file: Annotated[Path, typer.Argument(help="The CSV to write.")],
+    file: Annotated[Path, typer.Argument(help="A .csv for labels, or a .zip for the films too.")],
     dataset: Annotated[str | None, typer.Option(help="By default, every dataset.")] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="One row for each label ever given.")
+    ] = False,
 ) -> None:
     """Write one row for each film, with its current label."""
-    from core.datasets.sheets import csv_text
-    from core.workflows.exporting import label_table
+    from core.workflows.actors import OPERATOR
+    from core.workflows.exporting import Form, export_bytes
     from core.workflows.home import Home
 
-    if file.suffix.lower() != ".csv":
-        raise LightboxError(
-            f"The export is a CSV, so its name must end in .csv, unlike {file.name!r}."
-        )
-    rows = list(label_table(Home(), dataset))
-    write_whole(file, csv_text(rows).encode())
-    say(f"Wrote {len(rows) - 1:,} films to {file}.")
+    if file.suffix.lower() not in (".csv", ".zip"):
+        raise LightboxError(f"An export's name must end in .csv or .zip, unlike {file.name!r}.")
+    form: Form = "zip" if file.suffix.lower() == ".zip" else "history" if history else "labels"
+    write_whole(file, export_bytes(Home(), OPERATOR, form, dataset))
+    say(f"Wrote {file}.")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from core.cli import data, models, predict
+from core.cli import data, models, predict, users
 from core.cli.console import log_progress, warn
 from core.errors import LightboxError
 
@@ -17,6 +17,18 @@ app.command("export")(data.export)
 app.command("train")(models.train)
 app.command("evaluate")(models.evaluate)
 app.add_typer(models.app, name="models")
+app.add_typer(users.app, name="users")
+
+
+@app.command()
+def worker() -> None:
+    """Run imports and scoring, without the page."""
+    from core.jobs.worker import work
+    from core.workflows.home import Home
+
+    home = Home()
+    warn(f"Waiting for jobs in {home.folder}")
+    work(home)
 
 
 @app.callback(invoke_without_command=True)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from core.datasets.public_sets import is_mask
 from core.datasets.trees import Tree, is_hidden, walk
+from core.errors import LightboxError
 from core.imaging.limits import UnreadableFilm
 
 _PICTURE_SUFFIX = re.compile(r"\.(png|jpe?g|tiff?|bmp|webp|hei[cf]|dcm|dicom)$")
@@ -70,7 +71,7 @@ class Finder:
             folders, files = self._listings[folder] = defaultdict(list), defaultdict(list)
             try:
                 children = self._tree.children(folder)
-            except (OSError, ValueError):
+            except (OSError, ValueError, LightboxError):
                 children = [], []
             for name in children[0]:
                 folders[_loose(name)].append(name)

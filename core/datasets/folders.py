@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from core.classes import class_keys, squeeze, standard_class
@@ -16,18 +16,17 @@ _NO_CLASS = re.compile(
     r"(images?|imgs?|films?|files|scans|xrays?|cxr|data(set)?|dicom|dcm|png|jpe?g)+\d*"
     r"|(patient|pat|study|series|case).*|.*\d{3}.*"
 )
-# A PACS export's viewer program brings icons and splash screens, which would decode.
-_PROGRAM = re.compile(r"\.(exe|dll|jar|app|inf|bat|html?)$", re.I)
-_VIEWER = re.compile(r"(^|/)([^/]*(viewer|weasis|radiant|osirix)[^/]*|ihe_pdi|[^/]+\.app)/", re.I)
+_PICTURE = re.compile(r"\.(png|jpe?g|bmp|gif|ico|tiff?|webp)$", re.I)
 
 
 def read_folders(tree: Tree, top: str, names: Sequence[str], all_are_classes: bool) -> Listing:
     """List the files under `top`."""
     listing, films = Listing(), []
     inner = {name: name[len(top) :].lstrip("/") for name in names}
-    programs = _program_folders(list(inner.values()))
+    indexes = (path for path in inner.values() if posixpath.basename(path).upper() == "DICOMDIR")
+    exports = tuple(path[: -len("DICOMDIR")] for path in indexes)
     for name, path in inner.items():
-        if reason := _skip_reason(path, programs):
+        if reason := _skip_reason(path, exports):
             listing.remarks.append(Remark(SKIPPED, "", name, reason))
         else:
             films.append(name)
@@ -52,51 +51,42 @@ def read_folders(tree: Tree, top: str, names: Sequence[str], all_are_classes: bo
     return listing
 
 
-def _skip_reason(path: str, programs: set[str] | None) -> str | None:
+def _skip_reason(path: str, exports: tuple[str, ...]) -> str | None:
     if is_hidden(path):
         return "A hidden or system file."
     if is_mask(path):
         return "A mask."
-    if programs is not None:
-        top_picture = (
-            "/" not in path and "" in programs and re.search(r"\.(png|jpe?g|bmp)$", path, re.I)
-        )
-        if top_picture or _VIEWER.search(path) or path.split("/")[0] in programs:
-            return "Part of the export's viewer program."
+    if _PICTURE.search(path) and path.startswith(exports):
+        return "A picture in a PACS export that is no DICOM: a preview, or part of its viewer."
     return None
 
 
-def _program_folders(paths: Sequence[str]) -> set[str] | None:
-    """In a PACS export, the top folders that hold a program; "" stands for the top itself."""
-    indexes = [path for path in paths if posixpath.basename(path).upper() == "DICOMDIR"]
-    if not indexes:
-        return None
-    tops = {
-        path.partition("/")[0] if "/" in path else "" for path in paths if _PROGRAM.search(path)
-    }
-    # A DICOM file's name has no extension, or .dcm. A folder with one may hold films.
-    dicom = re.compile(r"/([A-Z0-9_]+|[\d.]+|[^/]+\.(?i:dcm))$")
-    return tops - {path.partition("/")[0] for path in paths if dicom.search(path)}
-
-
 def _class_folders(folders: set[str], all_are_classes: bool) -> set[str]:
-    """A standard class's folder, the folders beside one, and those in `train`, `val` or `test`.
+    """A standard class's folder, the folders beside one, and those that recur under the splits.
 
-    Others are more often named for a patient or a hospital than for a class.
+    Others are more often named for a patient, a hospital or a machine than for a class.
     """
     children = defaultdict(set)
     for folder in folders:
         while folder:
             folder, name = posixpath.split(folder)
             children[folder].add(name)
+    splits = {parent for parent in children if split_named(posixpath.basename(parent))}
+    recurring = Counter(squeeze(name) for parent in splits for name in children[parent])
     classes = set()
     for parent, names in children.items():
-        under_split = split_named(posixpath.basename(parent))
         standard = {name for name in names if standard_class(name)}
         others = {name for name in names - standard if not split_named(name)}
-        if not (all_are_classes and (under_split or not parent)):
-            others = {name for name in others if not _NO_CLASS.fullmatch(squeeze(name))}
-            if not (standard or under_split) or len(others) > _MAX_CLASSES:
+        in_a_class = any(map(standard_class, parent.split("/")))
+        free_split = parent in splits and not in_a_class
+        if not (all_are_classes and (free_split or not parent)):
+            others = {
+                name
+                for name in others
+                if not _NO_CLASS.fullmatch(squeeze(name))
+                and (standard or (free_split and recurring[squeeze(name)] > 1))
+            }
+            if len(others) > _MAX_CLASSES:
                 others = set()
         classes |= {posixpath.join(parent, name) for name in standard | others}
     return classes

@@ -10,7 +10,7 @@ class Row:
     place: str
     """Where the user can find it: a table's row, or nothing if the path says it all."""
     name: str
-    """The file's name in its tree."""
+    """The file's name in its tree. Blank for an exported film whose file is gone."""
     path: str
     """The original path, relative to `folder` unless it was given whole."""
     folder: str
@@ -20,6 +20,12 @@ class Row:
     split: str | None = None
     listed: bool = False
     """Named by a table, so that it was meant as a film whatever it turns out to be."""
+    corrects: bool = False
+    """Its table has a label column, so that a blank takes an earlier label back."""
+    sha256: str = ""
+    """In an export, the hash of the original file."""
+    repacked: bool = False
+    """In a zip export, where the file is the stored film and not the original."""
 
 
 @dataclass(frozen=True)
@@ -42,3 +48,5 @@ class Listing:
     remarks: list[Remark] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """How the input as a whole was understood."""
+    top: str = ""
+    """The folder, in the tree, that holds the rest."""

@@ -9,48 +9,62 @@ from core.datasets.folders import read_folders
 from core.datasets.listing import LEFT_OUT, SKIPPED, Listing, Remark
 from core.datasets.sheets import BadTable
 from core.datasets.splits import split_named
-from core.datasets.tables import Table
+from core.datasets.tables import Table, read_tables
 from core.datasets.trees import Folder, Tree, Zip, is_hidden, walk
 from core.errors import LightboxError
+
+SETTINGS, HISTORY = "lightbox-dataset.json", "lightbox-history.csv"
+"""In a zip export, beside its table."""
 
 _TABLES = (".csv", ".tsv", ".xlsx")
 
 
-def read_listing(path: Path, folders_are_classes: bool = False) -> tuple[Tree, Listing]:
-    """List a folder, a zip or a table."""
+def read_listing(
+    path: Path, folders_are_classes: bool = False, confined: bool = False
+) -> tuple[Tree, Listing]:
+    """List a folder, a zip or a table. If `confined`, a table reaches nothing above itself."""
     suffix = path.suffix.lower()
     if path.is_dir() or (suffix == ".zip" and path.is_file()):
-        tree: Tree = Folder(path) if path.is_dir() else Zip(path)
+        tree: Tree = Folder(path, confined) if path.is_dir() else Zip(path)
         return tree, _read_tree(tree, folders_are_classes)
     if not path.is_file():
         raise LightboxError(f"{path} does not exist.")
     if suffix not in (*_TABLES, ".txt"):
         raise LightboxError(f"{path.name} is not a folder, a zip, or a CSV or xlsx table.")
-    tree = Folder(path.parent)
-    return tree, Table(tree, path.name).read()
+    tree = Folder(path.parent, confined)
+    return tree, _read_tables(read_tables(tree, path.name))
+
+
+def _read_tables(tables: list[Table]) -> Listing:
+    """Where there are several, one called `train` or `test` gives its films that split."""
+    listing = Listing()
+    for table in tables:
+        part = table.read()
+        split = split_named(table.title) if len(tables) > 1 else None
+        listing.rows += [replace(row, split=row.split or split) for row in part.rows]
+        listing.remarks += part.remarks
+        listing.notes += part.notes
+    return listing
 
 
 def _read_tree(tree: Tree, folders_are_classes: bool) -> Listing:
     """Tables of labels at the top say what to take. Class folders speak for any other film."""
     top = _top(tree)
     names = list(walk(tree, top))
-    listing, tables = Listing(), []
+    tables = []
     for name in names:
         if (
             posixpath.dirname(name) == top
             and name.lower().endswith(_TABLES)
             and not is_hidden(name)
+            and not name.endswith(HISTORY)
         ):
             with suppress(BadTable):
-                tables.append(Table(tree, name))
+                tables += read_tables(tree, name)
     tables = [table for table in tables if table.has_labels]
-    for table in tables:
-        part = table.read()
-        split = split_named(Path(table.name).stem) if len(tables) > 1 else None
-        listing.rows += [replace(row, split=row.split or split) for row in part.rows]
-        listing.remarks += part.remarks
-        listing.notes += part.notes
+    listing = replace(_read_tables(tables), top=top)
     spoken_for = {row.name for row in listing.rows} | {table.name for table in tables}
+    spoken_for |= {posixpath.join(top, name) for name in (SETTINGS, HISTORY)}
     refused = {
         Path(remark.path.replace("\\", "/")).stem.casefold()
         for remark in listing.remarks

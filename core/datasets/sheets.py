@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from charset_normalizer import from_bytes
 
+from core.datasets.trees import Tree, opened
 from core.errors import LightboxError
 
 MAX_TABLE_BYTES = 200 * 1024 * 1024
@@ -23,27 +24,45 @@ Cells = list[str]
 HeaderScore = Callable[[Cells], int]
 """How much a row looks like the header; 0 if not at all."""
 _Reading = Callable[[int], Iterator[Cells]]
-"""One way to read the file: a sheet, or a separator. Told how many rows may be free text."""
+"""One way to read a sheet, as by one separator. Told how many rows may be free text."""
 
 
 class BadTable(LightboxError):
     """The file gives no usable table."""
 
 
-def read_sheet(data: bytes, score: HeaderScore) -> list[tuple[int, Cells]]:
-    """The header and the rows under it that are not empty, each with its number."""
-    most, best = 0, None
-    for reading in _xlsx(data) if data.startswith(b"PK") else _csv(data):
-        with suppress(csv.Error):  # Perhaps only the wrong separator.
-            for position, cells in enumerate(islice(reading(_HEADER_WITHIN), _HEADER_WITHIN)):
-                if score(cells) > most:
-                    most, best = score(cells), (reading, position)
-    if best is None:
+Sheet = list[tuple[int, Cells]]
+"""The header and the rows under it that are not empty, each with its number."""
+
+
+def read_sheets(data: bytes, score: HeaderScore) -> dict[str, Sheet]:
+    """Each sheet that has a header, by title. A CSV is one sheet with no title."""
+    sheets = {}
+    for title, readings in (_xlsx(data) if data.startswith(b"PK") else {"": _csv(data)}).items():
+        most, best = 0, None
+        for reading in readings:
+            with suppress(csv.Error):  # Perhaps only the wrong separator.
+                for position, cells in enumerate(islice(reading(_HEADER_WITHIN), _HEADER_WITHIN)):
+                    if score(cells) > most:
+                        most, best = score(cells), (reading, position)
+        if best:
+            sheets[title] = _rows(*best)
+    if not sheets:
         raise BadTable(
             f"None of the first {_HEADER_WITHIN} rows is a header with a column for the films' "
             "files, such as path, filename or image."
         )
-    reading, number = best
+    return sheets
+
+
+def table_bytes(tree: Tree, name: str) -> bytes:
+    with opened(tree, name) as (stream, length):
+        if length > MAX_TABLE_BYTES:
+            raise BadTable(f"The table is larger than {MAX_TABLE_BYTES >> 20} MB.")
+        return stream.read(length)
+
+
+def _rows(reading: _Reading, number: int) -> Sheet:
     rows = []
     try:
         for cells in islice(reading(number), number, None):
@@ -74,7 +93,7 @@ def _csv(data: bytes) -> list[_Reading]:
     return [partial(rows, mark) for mark in ",;\t|"]
 
 
-def _xlsx(data: bytes) -> list[_Reading]:
+def _xlsx(data: bytes) -> dict[str, list[_Reading]]:
     import openpyxl  # Slow to load, and most tables are CSV.
 
     try:
@@ -95,7 +114,7 @@ def _xlsx(data: bytes) -> list[_Reading]:
         except Exception as error:
             raise BadTable("The workbook is damaged.") from error
 
-    return [partial(rows, sheet) for sheet in book.worksheets]
+    return {sheet.title: [partial(rows, sheet)] for sheet in book.worksheets}
 
 
 def _plain(cell: str) -> str:

@@ -1,11 +1,13 @@
 """A folder and a zip, behind one interface. Names use forward slashes."""
 
+import errno
 import os
 import posixpath
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -26,13 +28,17 @@ class Tree(Protocol):
 
 
 class Folder:
-    """Names may be absolute or lead upward."""
+    """Unless it is `confined`, names may be absolute, lead upward, or lead into a zip."""
 
-    def __init__(self, location: Path) -> None:
+    def __init__(self, location: Path, confined: bool = False) -> None:
         self.location = location
+        self._confined = confined
+        self._zip = cache(Zip)
 
     def children(self, folder: str) -> tuple[list[str], list[str]]:
-        here = self.location / folder
+        here = self._path(folder)
+        if inside := self._in_zip(here):
+            return inside[0].children(inside[1])
         with os.scandir(here) as scan:
             found = sorted(scan, key=lambda entry: entry.name)
         folders = [entry for entry in found if entry.is_dir()]
@@ -42,10 +48,25 @@ class Folder:
         )
 
     def open(self, name: str) -> tuple[IO[bytes], int]:
+        path = self._path(name)
+        if path.is_file():  # Opening a pipe would wait for ever.
+            return path.open("rb"), path.stat().st_size
+        if inside := self._in_zip(path):
+            return inside[0].open(inside[1])
+        raise UnreadableFilm("The file does not exist, or is not a regular file.")
+
+    def _path(self, name: str) -> Path:
         path = self.location / name
-        if not path.is_file():  # Opening a pipe would wait for ever.
-            raise UnreadableFilm("The file does not exist, or is not a regular file.")
-        return path.open("rb"), path.stat().st_size
+        if self._confined and not Path(os.path.abspath(path)).is_relative_to(self.location):
+            raise PermissionError(errno.EACCES, "it is outside the upload")
+        return path
+
+    def _in_zip(self, path: Path) -> "tuple[Zip, str] | None":
+        """The export of an imported zip names its films so."""
+        for step in () if self._confined else (path, *path.parents):
+            if step.suffix.lower() == ".zip" and step.is_file():
+                return self._zip(step), "/".join(path.relative_to(step).parts)
+        return None
 
 
 def _loops(entry: os.DirEntry[str], folder: Path) -> bool:

@@ -71,11 +71,14 @@ def _shade(
 
     A linear window is returned, not applied, so that the values outside it are kept.
     """
+    for keyword in ("RescaleSlope", "RescaleIntercept"):
+        if keyword in dataset and _first(dataset, keyword) is None:
+            del dataset[keyword]
     values = apply_modality_lut(stored, dataset).astype(np.float64)
     centre, width = _first(dataset, "WindowCenter"), _first(dataset, "WindowWidth")
     function = dataset.get("VOILUTFunction") or "LINEAR"
     bounds = None
-    if dataset.get("VOILUTSequence"):
+    if dataset.get("VOILUTSequence") and dataset.VOILUTSequence[0].get("LUTData"):
         values = apply_voi(np.rint(values).astype(np.int64), dataset).astype(np.float64)
     elif centre is not None and width is not None and width > 0:
         if function == "SIGMOID":

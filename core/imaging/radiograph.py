@@ -11,8 +11,9 @@ from core.imaging.limits import UnreadableFilm
 
 Window = tuple[int, int]
 
-# Burned-in text and hot pixels would otherwise set the contrast of the whole film.
+# A few hot pixels would otherwise set the contrast of the whole film.
 _CLIPPED_SHARE = 0.001
+_LEAST_SPAN = 128  # An 8-bit film has no strays.
 _PICTURE_SIDE = 1024
 
 
@@ -49,9 +50,8 @@ class Radiograph:
 def fit_window(pixels: np.ndarray, asked: tuple[float, float] | None = None) -> Window:
     """The range that the pixels fill, narrowed to the file's own window where they overlap."""
     step = max(1, min(pixels.shape) // 512)
-    counts = np.bincount(pixels[::step, ::step].ravel()).cumsum()
-    shares = np.array([_CLIPPED_SHARE, 1 - _CLIPPED_SHARE])
-    low, high = (int(level) for level in np.searchsorted(counts, shares * counts[-1]))
+    counts = np.bincount(pixels[::step, ::step].ravel())
+    low, high = _central(_without_strays(counts), _CLIPPED_SHARE)
     if low == high:
         raise UnreadableFilm("The picture is blank: it is one constant shade.")
     if asked is not None:
@@ -59,6 +59,23 @@ def fit_window(pixels: np.ndarray, asked: tuple[float, float] | None = None) -> 
         if narrowed[0] < narrowed[1]:
             return narrowed
     return low, high
+
+
+def _central(counts: np.ndarray, share: float) -> Window:
+    total = counts.cumsum()
+    low, high = np.searchsorted(total, np.array([share, 1 - share]) * total[-1])
+    return int(low), int(high)
+
+
+def _without_strays(counts: np.ndarray) -> np.ndarray:
+    """Drop levels far from the anatomy's: padding, or text at 65,535 on a 12-bit film."""
+    inner = counts.copy()
+    inner[np.flatnonzero(counts)[[0, -1]]] = 0  # Padding and text may be a large share of all.
+    low, high = _central(inner, 0.02)
+    if high - low < _LEAST_SPAN:
+        return counts
+    levels, reach = np.arange(len(counts)), 2 * (high - low)
+    return np.where((low - reach <= levels) & (levels <= high + reach), counts, 0)
 
 
 def to_levels(values: np.ndarray) -> tuple[np.ndarray, float, float]:

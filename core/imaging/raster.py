@@ -25,6 +25,7 @@ SIGNATURES = {
     "WebP": rb"RIFF....WEBP",
     "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)",
 }
+_TIFF_JPEG_2000 = (33003, 33005, 34712)  # Which Pillow does not read.
 _WINDOW_KEY = "lightbox-window"
 
 
@@ -86,7 +87,7 @@ def _deep_tiff(data: bytes) -> _Decoded | None:
         check_frames(page.imagedepth * sum(other.shape == page.shape for other in tiff.pages))
         if page.samplesperpixel > 4 or page.tilewidth * page.tilelength > 2**26:
             raise ValueError("Not the layout of a picture")
-        if np.max(page.bitspersample) <= 8:
+        if np.max(page.bitspersample) <= 8 and page.compression not in _TIFF_JPEG_2000:
             return None
         samples = page.asarray()
         pixels = to_grey(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples)

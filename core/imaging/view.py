@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from core.imaging.dicom_tags import LATERAL_VIEWS, OTHER_MODALITIES
+from core.imaging.dicom_tags import LATERAL_VIEWS, OTHER_MODALITIES, OTHER_PARTS
 from core.imaging.radiograph import Radiograph
 
 LATERAL_WEIGHTS = Path(__file__).with_name("lateral_weights.txt")
@@ -29,6 +29,8 @@ def other_view(modality: str, view: str) -> str | None:
 
 def refusal(film: Radiograph) -> str | None:
     reason = other_view(film.tags.get("Modality", ""), film.tags.get("ViewPosition", ""))
+    if (part := film.tags.get("BodyPartExamined")) in OTHER_PARTS:
+        reason = reason or f"not a chest (body part {part})"
     return reason and f"The DICOM header says that this is {reason}."
 
 

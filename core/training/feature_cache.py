@@ -1,54 +1,42 @@
-"""Each film's pooled features, computed once for each backbone."""
+"""Films' pooled features on disk: one SQLite file for each way of computing them."""
 
 import hashlib
 import sqlite3
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 
-from core.imaging.preprocessing import Preprocessing
-from core.imaging.radiograph import Radiograph
-from core.models.backbone import Backbone
-from core.parallel import map_ahead
-from core.progress import Progress
+class FeatureCache:
+    def __init__(self, folder: Path, name: str, key: str) -> None:
+        """`key` must cover all that the features depend on, apart from the film."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self._db = _open(folder / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.sqlite")
+
+    def get(self, digest: str) -> bytes | None:
+        row = self._db.execute("SELECT vector FROM features WHERE film = ?", [digest]).fetchone()
+        return row[0] if row else None
+
+    def put(self, vectors: Mapping[str, bytes]) -> None:
+        with self._db:
+            self._db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", vectors.items())
+
+    def close(self) -> None:
+        self._db.close()
 
 
-def pooled_features(
-    folder: Path,
-    backbone: Backbone,
-    preprocessing: Preprocessing,
-    digests: Sequence[str],
-    load: Callable[[str], Radiograph],
-    progress: Progress,
-) -> np.ndarray:
-    """One row for each film. Each batch is saved as it is done, so an interrupted run resumes."""
-    key = f"{backbone.ref.sha256} {preprocessing.model_dump_json()} unaugmented {backbone.runtime}"
-    name = f"{backbone.ref.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.sqlite"
-    folder.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(folder / name, timeout=60)) as cache:
-        cache.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-            "CREATE TABLE IF NOT EXISTS features (film TEXT PRIMARY KEY, vector BLOB NOT NULL)"
-        )
+def forget_features(folder: Path, digests: Collection[str]) -> None:
+    for path in folder.glob("*.sqlite") if digests else ():
+        with closing(_open(path)) as db:
+            with db:
+                db.executemany("DELETE FROM features WHERE film = ?", [[each] for each in digests])
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-        def vector(digest: str) -> bytes | None:
-            row = cache.execute("SELECT vector FROM features WHERE film = ?", [digest]).fetchone()
-            return row[0] if row else None
 
-        vectors = {digest: vector(digest) for digest in digests}
-        missing = [digest for digest, found in vectors.items() if found is None]
-        size = 4 if backbone.device.type == "cpu" else 64
-        batches = [missing[start : start + size] for start in range(0, len(missing), size)]
-        inputs = map_ahead(lambda films: [preprocessing(load(film))[0] for film in films], batches)
-        done = 0
-        for batch, tensors in zip(batches, inputs, strict=True):
-            pooled = backbone(tensors).mean(dim=(2, 3)).numpy()
-            rows = {digest: row.tobytes() for digest, row in zip(batch, pooled, strict=True)}
-            with cache:
-                cache.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows.items())
-            vectors |= rows
-            done += len(batch)
-            progress(f"Features from {backbone.ref.name}", done, len(missing))
-    return np.stack([np.frombuffer(vectors[digest] or b"", np.float32) for digest in digests])
+def _open(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=60)
+    db.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+        "CREATE TABLE IF NOT EXISTS features (film TEXT PRIMARY KEY, vector BLOB NOT NULL)"
+    )
+    return db

@@ -1,4 +1,4 @@
-"""Finding, making and listing datasets."""
+"""Finding, making, listing and configuring datasets."""
 
 import re
 from collections.abc import Collection
@@ -6,9 +6,12 @@ from collections.abc import Collection
 from sqlalchemy import Connection
 
 from core.annotation.consensus import State
-from core.classes import STANDARD, in_order
-from core.errors import LightboxError
+from core.classes import STANDARD, class_keys, in_order
+from core.errors import LightboxError, NotFound
+from core.workflows.actors import Actor
 from core.workflows.current_labels import refresh
+from core.workflows.home import Home
+from core.workflows.jobs import score_soon
 from db import datasets
 from db.tables import Record
 
@@ -21,6 +24,55 @@ def find_dataset(connection: Connection, name: str) -> Record:
     names = ", ".join(row.name for row in datasets.every(connection))
     advice = f"The datasets are: {names}." if names else "Add one with: lightbox import PATH"
     raise LightboxError(f"There is no dataset {name!r}. {advice}")
+
+
+def dataset_by_id(connection: Connection, dataset_id: int) -> Record:
+    if dataset := datasets.by_id(connection, dataset_id):
+        return dataset
+    raise NotFound("There is no such dataset.")
+
+
+def find_member(connection: Connection, dataset_id: int, digest: str) -> Record:
+    if member := datasets.member(connection, dataset_id, digest):
+        return member
+    raise NotFound("The dataset has no such film. It may have been deleted.")
+
+
+def get_dataset(home: Home, dataset_id: int) -> Record:
+    with home.db.read() as connection:
+        return dataset_by_id(connection, dataset_id)
+
+
+def list_datasets(home: Home, actor: Actor) -> list[tuple[Record, dict[str, int]]]:
+    actor.require_admin()
+    with home.db.read() as connection:
+        return [(dataset, tally(connection, dataset.id)) for dataset in datasets.every(connection)]
+
+
+def configure(
+    home: Home, actor: Actor, dataset_id: int, classes: str, reads: int, reference: bool
+) -> None:
+    """`classes` are separated by commas or line breaks, in the order of their keys."""
+    actor.require_admin()
+    names = re.split(r"[,;\n]", classes)
+    keys = list(dict.fromkeys(key for name in names for key in class_keys(name)))
+    if not 2 <= len(keys) <= MAX_CLASSES or reads not in (1, 2):
+        raise LightboxError(f"A dataset has 2 to {MAX_CLASSES} classes, and one read or two.")
+    with home.db.write() as connection:
+        dataset = dataset_by_id(connection, dataset_id)
+        if in_use := set(tally(connection, dataset_id)) & set(dataset.classes) - set(keys):
+            raise LightboxError(
+                f"Films are labelled {', '.join(in_order(in_use))}, so keep that among the classes."
+            )
+        datasets.change(connection, dataset_id, classes=keys, reads=reads, reference=reference)
+        refresh(connection, datasets.film_ids(connection, dataset_id))
+        score_soon(connection, dataset.name)
+
+
+def rescore(home: Home, actor: Actor, dataset_id: int) -> None:
+    actor.require_admin()
+    with home.db.write() as connection:
+        score_soon(connection, dataset_by_id(connection, dataset_id).name)
 
 
 def check_dataset(name: str, classes: Collection[str]) -> None:
@@ -42,8 +94,10 @@ def open_dataset(connection: Connection, name: str, labels: Collection[str]) -> 
     if dataset is None:
         classes = STANDARD if set(labels) <= set(STANDARD) else in_order(labels)
         return datasets.add(connection, name, classes)
+    if dataset.offers:
+        raise LightboxError(f"{dataset.name} is for offers. Import into another dataset.")
     if new := in_order(set(labels) - set(dataset.classes)):
-        datasets.set_classes(connection, dataset.id, [*dataset.classes, *new])
+        datasets.change(connection, dataset.id, classes=[*dataset.classes, *new])
         refresh(connection, datasets.film_ids(connection, dataset.id))
     return int(dataset.id)
 

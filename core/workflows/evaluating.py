@@ -13,11 +13,12 @@ from core.imaging.fingerprint import FingerprintIndex
 from core.models.classifier import Classifier, Loader
 from core.models.manifest import TRAINED_ON
 from core.progress import Progress, silent
-from core.training.feature_cache import pooled_features
+from core.training.features import pooled_features
 from core.workflows.catalogue import resolve
 from core.workflows.datasets import find_dataset
 from core.workflows.home import Home
 from db import datasets
+from db.films import on_test_side
 from db.tables import Record
 
 Films = Sequence[Record]
@@ -35,7 +36,7 @@ def evaluate(home: Home, model: str, dataset: str, progress: Progress = silent) 
     manifest = home.models.manifest(resolve(home, model))
     dataset, films = dataset_films(home, dataset)
     trained_on = home.models.weights(manifest)[TRAINED_ON]
-    chosen, left_out = scorable(films, manifest.classes, trained_on)
+    chosen, left_out = scorable(home, films, manifest.classes, trained_on)
     if not chosen:
         raise LightboxError(
             f"{dataset} has no test film that {manifest.name} can be scored on. Left out: "
@@ -61,7 +62,7 @@ def dataset_films(home: Home, name: str) -> tuple[str, Films]:
 
 
 def scorable(
-    films: Films, classes: Sequence[str], trained_on: np.ndarray
+    home: Home, films: Films, classes: Sequence[str], trained_on: np.ndarray
 ) -> tuple[Films, dict[str, int]]:
     """The test films to score, and counts of the others.
 
@@ -70,7 +71,10 @@ def scorable(
     index = FingerprintIndex()
     index.extend(trained_on)
     test = [film for film in films if film.split == "test"]
-    seen = {film.group_id for film in test if len(index.copies_of(film.fingerprint))}
+    groups = {film.group_id for film in test}
+    with home.db.read() as connection:
+        relatives = [film for film in on_test_side(connection) if film.group_id in groups]
+    seen = {film.group_id for film in relatives if len(index.copies_of(film.fingerprint))}
     labelled = [film for film in test if film.state == State.LABELLED]
     known = [film for film in labelled if film.label in classes]
     chosen = [film for film in known if film.group_id not in seen]

@@ -17,11 +17,13 @@ SHIPPED = Path(__file__).parents[2] / "checkpoints"
 class Home:
     def __init__(self, folder: Path | None = None, shipped: Path | None = None) -> None:
         self.folder = folder or Settings().home
-        self.films = FilmStore(self.folder / "films")
-        self.models = ModelStore(shipped or SHIPPED, self.folder / "models")
+        self.shipped = shipped or SHIPPED
+        self.films = FilmStore(self.folder / "films", self.folder / "cache" / "thumbnails")
+        self.models = ModelStore(self.shipped, self.folder / "models")
         self.features = self.folder / "cache" / "features"
         self.examples = self.folder / "cache" / "examples"
         self.uploads = self.folder / "uploads"
+        self.incoming = self.folder / "incoming"
 
     @cached_property
     def db(self) -> Database:

@@ -2,20 +2,20 @@
 
 import hashlib
 import os
+import re
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from sqlalchemy import Connection
-
-from core.annotation.consensus import State
+from core.annotation.marks import MARKS
 from core.classes import class_keys
-from core.datasets.listing import FLAGGED, LEFT_OUT, SKIPPED, Remark, Row
+from core.datasets.listing import LEFT_OUT, SKIPPED, Remark, Row
 from core.datasets.patients import patient_key
 from core.datasets.reader import read_listing
+from core.datasets.report import ImportReport
 from core.datasets.trees import Tree, opened
 from core.files import printable
 from core.imaging.decoder import decode, read_stream
@@ -23,32 +23,19 @@ from core.imaging.limits import NotAPicture, UnreadableFilm
 from core.imaging.view import refusal
 from core.parallel import map_ahead
 from core.progress import Progress, silent
-from core.workflows.current_labels import refresh
-from core.workflows.datasets import check_dataset, open_dataset, tally
-from core.workflows.filing import Filer, Summary
+from core.workflows.datasets import check_dataset, open_dataset
+from core.workflows.filing import Summary
+from core.workflows.history import read_archive
 from core.workflows.home import Home
-from db import datasets, films, labels
+from core.workflows.jobs import score_soon
+from core.workflows.recording import Opened, Recorder
+from db import films
 from db.secrets import secret
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".gif", ".avif")
 _BATCH_FILES, _BATCH_SECONDS = 50, 0.5
 
-
-@dataclass
-class ImportReport:
-    dataset: str
-    notes: list[str]
-    remarks: list[Remark]
-    counts: Counter[str] = field(default_factory=Counter)
-    """`new`, `merged` (in the dataset already), `near copies` and `labels corrected`."""
-    tally: dict[str, int] = field(default_factory=dict)
-
-
-class _Opened(NamedTuple):
-    rows: list[Row]
-    sha256: str
-    film: Summary | str
-    patient: str | None
+_Outcome = Opened | list[Remark]
 
 
 def import_films(
@@ -59,131 +46,89 @@ def import_films(
     source: str = "",
     label: str = "",
     folders_are_classes: bool = False,
+    upload: Path | None = None,
     progress: Progress = silent,
 ) -> ImportReport:
-    """`source` and `label` go to the films that have none of their own."""
+    """`source` and `label` go to the films that have none of their own.
+
+    `upload` is the folder that `path` was uploaded into. Nothing outside it is read.
+    """
     path = Path(os.path.abspath(path))
     name = printable(
         name if name is not None else path.name if path.is_dir() else path.stem
     ).strip()
-    tree, listing = read_listing(path, folders_are_classes)
+    tree, listing = read_listing(path, folders_are_classes, confined=upload is not None)
+    archive = read_archive(tree, listing.top)
     by_file = defaultdict(list)
     for row in listing.rows:
-        by_file[row.name].append(row if row.labels else replace(row, labels=class_keys(label)))
-    classes = {key for rows in by_file.values() for row in rows for key in row.labels}
+        labels = () if archive else row.labels or class_keys(label)  # A history brings its own.
+        folder = (
+            re.sub(f"^{re.escape(upload.as_posix())}/?", "", row.folder) if upload else row.folder
+        )
+        by_file[row.name or row.place].append(
+            replace(
+                row,
+                labels=labels,
+                source=row.source or source,
+                path=printable(row.path),
+                folder=printable(folder),
+            )
+        )
+    classes = {key for rows in by_file.values() for row in rows for key in row.labels} - set(MARKS)
     check_dataset(name, classes)
     report = ImportReport(name, listing.notes, listing.remarks)
-    run = _Import(home, tree, printable(path.name), source or name, report)
-    done = 0
-    for batch in _batches(map_ahead(run.open, by_file.values())):
+    with home.db.write() as connection:
+        key = secret(connection, "patient")
+    paths = {row.path for rows in by_file.values() for row in rows}
+    recorder, done = Recorder(key, printable(path.name), paths, report), 0
+    for batch in _batches(map_ahead(partial(_open, home, tree, key), by_file.values())):
         report.remarks += [remark for item in batch if isinstance(item, list) for remark in item]
-        if taken := [item for item in batch if isinstance(item, _Opened)]:
+        if taken := [item for item in batch if isinstance(item, Opened)]:
             with home.db.write() as connection:
-                run.record(connection, open_dataset(connection, name, classes), taken)
+                if archive:
+                    archive.open_dataset(connection, name)
+                recorder.record(connection, open_dataset(connection, name, classes), taken)
         done += len(batch)
         progress("Importing", done, len(by_file))
-    run.finish()
+    if recorder.rows:
+        if archive:
+            report.counts["events restored"] = archive.restore(home, name, progress)
+        with home.db.read() as connection:
+            recorder.finish(connection)
+        with home.db.write() as connection:
+            score_soon(connection, report.dataset)
     return report
 
 
-class _Import:
-    def __init__(
-        self, home: Home, tree: Tree, origin: str, source: str, report: ImportReport
-    ) -> None:
-        self._home, self._tree, self._origin, self._source = home, tree, origin, source
-        self._report = report
-        self._filer = Filer()
-        self._rows: dict[int, list[Row]] = defaultdict(list)
-        self._given: dict[int, set[str]] = defaultdict(set)
-        with home.db.write() as connection:
-            self._secret = secret(connection, "patient")
-
-    def open(self, rows: list[Row]) -> _Opened | list[Remark]:
-        """Decode and store one file. Runs on several threads, and writes no rows."""
-        try:
-            with opened(self._tree, rows[0].name) as (stream, length):
-                data = read_stream(stream, length)
-            sha256 = hashlib.sha256(data).hexdigest()
-            with self._home.db.read() as connection:
-                known = films.by_file(connection, sha256)
-            if known and self._home.films.path(known.digest).exists():
-                return _Opened(rows, sha256, known.digest, known.patient)
-            film = decode(data)
-            if reason := refusal(film):
-                raise UnreadableFilm(reason)
-        except UnreadableFilm as error:
-            meant = rows[0].listed or rows[0].name.lower().endswith(_PICTURES)
-            kind = SKIPPED if isinstance(error, NotAPicture) and not meant else LEFT_OUT
-            return [Remark(kind, row.place, row.path, str(error)) for row in rows]
-        self._home.films.save(film)
-        patient = film.patient and patient_key(self._secret, *film.patient, zero_is_id=False)
-        return _Opened(rows, sha256, Summary.of(film), patient)
-
-    def record(self, connection: Connection, dataset_id: int, batch: list[_Opened]) -> None:
-        self._filer.catch_up(connection)
-        refresh(connection, [self._record(connection, dataset_id, item) for item in batch])
-
-    def _record(self, connection: Connection, dataset_id: int, item: _Opened) -> int:
-        counts, first = self._report.counts, item.rows[0]
-        named = (patient_key(self._secret, r.source, r.patient, zero_is_id=True) for r in item.rows)
-        patients = [patient for patient in (*named, item.patient) if patient]
-        for split in {row.split for row in item.rows} - {None} or {None}:
-            filed = self._filer.file(connection, item.film, set(patients), split)
-            counts["near copies"] += filed.near_copy
-        film = {"film_id": filed.film_id, "dataset_id": dataset_id}
-        entry_id = films.put_entry(
-            connection,
-            film
-            | {
-                "origin": self._origin,
-                "path": printable(first.path),
-                "folder": printable(first.folder),
-            }
-            | {"sha256": item.sha256, "source": first.source or self._source}
-            | {"patient": next(iter(patients), None)},
-        )
-        films.add_file(connection, item.sha256, filed.film_id, item.patient)
-        new = films.add_member(connection, dataset_id, filed.film_id, entry_id)
-        counts.update({"new": int(new), "merged": len(item.rows) - new})
-        self._rows[filed.film_id] += item.rows
-        if given := self._given[entry_id] | {key for row in item.rows for key in row.labels}:
-            self._given[entry_id] = given
-            standing = [] if new else labels.standing_for_entry(connection, entry_id)
-            for event in standing:
-                if event.value not in given:
-                    labels.revoke(connection, event)
-                    counts["labels corrected"] += 1
-            for key in sorted(given - {event.value for event in standing}):
-                labels.add(connection, **film, kind=labels.IMPORTED, value=key, entry_id=entry_id)
-        if filed.looks_lateral:
-            self._flag(first, "Taken, but it looks like a lateral view.")
-        return filed.film_id
-
-    def finish(self) -> None:
-        """Report what only the whole import shows."""
-        if not self._rows:
-            return
-        with self._home.db.read() as connection:
-            dataset = datasets.named(connection, self._report.dataset)
-            assert dataset is not None
-            self._report.tally = tally(connection, dataset.id)
-            contents = datasets.contents(connection, dataset.id)
-        for film in contents:
-            for row in self._rows.get(film.film_id, ()):
-                if film.state == State.CONFLICT:
-                    self._flag(
-                        row, "It, or a copy, has another label too, so it is not trained on."
-                    )
-                if row.split not in (None, film.split):
-                    self._flag(
-                        row, f"Put in {film.split}, where it, a copy or its patient is already."
-                    )
-
-    def _flag(self, row: Row, reason: str) -> None:
-        self._report.remarks.append(Remark(FLAGGED, row.place, row.path, reason))
+def _open(home: Home, tree: Tree, key: bytes, rows: list[Row]) -> _Outcome:
+    """Decode and store one file. Runs on several threads, and writes no rows."""
+    first = rows[0]
+    try:
+        if not first.name:
+            with home.db.read() as connection:
+                if digest := films.by_original(connection, first.sha256):
+                    return Opened(rows, first.sha256, digest, None)
+            raise UnreadableFilm("The file does not exist. A zip export holds the films too.")
+        with opened(tree, first.name) as (stream, length):
+            data = read_stream(stream, length)
+        sha256 = hashlib.sha256(data).hexdigest()
+        with home.db.read() as connection:
+            known = films.by_file(connection, sha256)
+        if known and home.films.path(known.digest).exists():
+            return Opened(rows, sha256, known.digest, known.patient)
+        film = decode(data)
+        if reason := refusal(film):
+            raise UnreadableFilm(reason)
+    except UnreadableFilm as error:
+        meant = first.listed or first.name.lower().endswith(_PICTURES)
+        kind = SKIPPED if isinstance(error, NotAPicture) and not meant else LEFT_OUT
+        return [Remark(kind, row.place, row.path, str(error)) for row in rows]
+    home.films.save(film)
+    patient = film.patient and patient_key(key, *film.patient, zero_is_id=False)
+    return Opened(rows, sha256, Summary.of(film), patient)
 
 
-def _batches(items: Iterable[_Opened | list[Remark]]) -> Iterator[list[_Opened | list[Remark]]]:
+def _batches(items: Iterable[_Outcome]) -> Iterator[list[_Outcome]]:
     """Small enough that no other writer waits long, and that films show up as they arrive."""
     batch, started = [], time.monotonic()
     for item in items:

@@ -18,7 +18,7 @@ from core.models.classifier import Classifier, Loader
 from core.models.manifest import NAME_PATTERN, TRAINED_ON, Manifest, TrainingData
 from core.models.names import model_title
 from core.progress import Progress, silent
-from core.training.feature_cache import pooled_features
+from core.training.features import pooled_features
 from core.training.loop import Examples, fit_head
 from core.training.recipes import Probe
 from core.workflows.catalogue import ENSEMBLE, resolve, served
@@ -117,7 +117,7 @@ def _test_and_save(
     films: Films,
     progress: Progress,
 ) -> Manifest:
-    if chosen := scorable(films, manifest.classes, weights[TRAINED_ON])[0]:
+    if chosen := scorable(home, films, manifest.classes, weights[TRAINED_ON])[0]:
         scores = score_films(home, members, manifest.classes, chosen, progress)
         manifest = manifest.model_copy(update={"test": scores})
     return home.models.save(manifest, weights)

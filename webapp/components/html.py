@@ -7,7 +7,10 @@ from pathlib import Path
 import jinja2
 from PIL import Image
 
+from core.annotation.marks import answer_title
 from core.classes import STANDARD, title
+
+STATIC = Path(__file__).parents[1] / "static"
 
 
 def percent(share: float) -> str:
@@ -38,6 +41,8 @@ _templates.filters |= {
     "percent": percent,
     "address": picture_address,
     "class_title": title,
+    "answer": answer_title,
+    "number": "{:,}".format,
     "tone": lambda key: f"lb-{key if key in STANDARD else 'other'}",
 }
 

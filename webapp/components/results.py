@@ -18,6 +18,7 @@ def results(
     lineup: Lineup,
     chosen: Sequence[Slot],
     busy: bool = False,
+    offers: bool = False,
 ) -> tuple[str, str]:
     """`files` holds those of the `total` that have been begun."""
     if not chosen:
@@ -36,7 +37,9 @@ def results(
             render("table.html", readings=readings, slots=chosen),
         )
     reading = readings[0] if readings else None
-    verdict = render("verdict.html", reading=reading, busy=busy, lineup=lineup, slots=chosen)
+    verdict = render(
+        "verdict.html", reading=reading, busy=busy, lineup=lineup, slots=chosen, offers=offers
+    )
     if files and files[0].rejection:
         reading = None
     cards = render(

@@ -1,11 +1,10 @@
-"""What every page shares: theme, styles and scripts."""
+"""The theme, styles and scripts of the page that Gradio draws."""
 
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-STATIC = Path(__file__).parents[1] / "static"
+from webapp.components.html import STATIC
 
 
 def launch_options() -> dict[str, Any]:
@@ -18,7 +17,7 @@ def launch_options() -> dict[str, Any]:
         font_mono=["ui-monospace", "monospace"],
     ).set(body_background_fill="#f4f6f9", body_background_fill_dark="#0b111b")
     styles = "".join((STATIC / name).read_text("utf-8") for name in ("base.css", "compare.css"))
-    script = (STATIC / "compare.js").read_text("utf-8")
+    script = "".join((STATIC / name).read_text("utf-8") for name in ("compare.js", "offer.js"))
     return {
         "theme": theme,
         "head": f"<style>{styles}</style><script>{script}</script>",

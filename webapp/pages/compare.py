@@ -10,11 +10,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from core.classes import STANDARD
 from core.imaging.overlay import OPACITY, shown
 from core.inference.lineup import Slot
 from core.inference.predictor import Predictor
 from core.inference.reading import Findings, read_together
+from core.workflows import offers
 from core.workflows.examples import Example
+from core.workflows.home import Home
 from core.workflows.predicting import examine, predict_files
 from webapp.components.html import render
 from webapp.components.results import results
@@ -29,8 +32,9 @@ Update = dict[Any, Any]
 
 
 class ComparePage:
-    def __init__(self, predictor: Predictor, uploads: Path) -> None:
-        self._predictor, self._lineup, self._uploads = predictor, predictor.lineup, uploads
+    def __init__(self, predictor: Predictor, home: Home) -> None:
+        self._predictor, self._lineup, self._uploads = predictor, predictor.lineup, home.uploads
+        self._home = home
         self._examples: list[Example] = []
         self._examples_done = False
         self.routes = [Route("/examples/{number:int}.png", self._example)]
@@ -75,7 +79,7 @@ class ComparePage:
             _html(render("toolbar.html", classes=self._lineup.classes, opacity=OPACITY), "lb-tools")
         self._cards = _html(cards, "lb-results")
         self._film = _html("", "lb-film")
-        _html(render("footer.html"))
+        _html(render("footer.html", standard=STANDARD, days=offers.KEPT_FOR.days))
         self._findings = gr.State([], time_to_live=3600)
         self._timer = gr.Timer(1)
 
@@ -166,13 +170,17 @@ class ComparePage:
         yield self._show(done, len(files), chosen, busy=False)
 
     def _show(self, files: list[Findings], total: int, chosen: list[Slot], busy: bool) -> Update:
-        verdict, cards = results(files, total, self._lineup, chosen, busy)
+        verdict, cards = results(
+            files, total, self._lineup, chosen, busy, not busy and offers.are_open(self._home)
+        )
         return {self._verdict: verdict, self._cards: cards, self._findings: None if busy else files}
 
     def _redraw(self, files: list[Findings] | None, keys: list[str]) -> Any:
         if files is None:  # A reading is under way, and this runs again when it ends.
             return gr.skip()
-        return results(files, len(files), self._lineup, self._slots(keys))
+        return results(
+            files, len(files), self._lineup, self._slots(keys), offers=offers.are_open(self._home)
+        )
 
     def _start_up(self) -> tuple[str, str, gr.Timer]:
         slots = self._lineup.slots

@@ -1,0 +1,104 @@
+// What every staff page does: send forms in place, show their outcome, and keep jobs up to date.
+
+/** The answer's JSON. An error has the server's `status`, or none if it was not reached. */
+export async function call(address, options = {}) {
+  let response;
+  try {
+    response = await fetch(address, options);
+  } catch {
+    throw new Error("The server cannot be reached.");
+  }
+  if (response.redirected) return { next: response.url };
+  const body = await response.json().catch(() => undefined);
+  if (response.ok && body !== undefined) return body;
+  const message = body?.error ?? `The server answered with status ${response.status}.`;
+  throw Object.assign(new Error(message), { status: response.ok ? 502 : response.status });
+}
+
+export const post = (address, value = {}, options = {}) =>
+  call(address, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(value),
+    ...options,
+  });
+
+/** Children that are strings stay text. */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+export const randomToken = () =>
+  [...crypto.getRandomValues(new Uint8Array(16))].map((n) => n.toString(16).padStart(2, "0")).join("");
+
+/** Runs `send`, then reloads with its message, or shows its error in the form. */
+export async function submit(form, send) {
+  const button = form.querySelector("button");
+  form.querySelector(".lb-error")?.remove();
+  button.disabled = true;
+  try {
+    const outcome = await send(new URLSearchParams(new FormData(form)));
+    if (outcome.message) sessionStorage.setItem("lightbox-flash", JSON.stringify(outcome));
+    if (outcome.next) location.assign(outcome.next);
+    else location.reload();
+  } catch (error) {
+    form.append(element("p", { className: "lb-error", role: "alert" }, error.message));
+    button.disabled = false;
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  submit(form, (body) => call(form.action, { method: "POST", body }));
+});
+
+document.querySelector(".lb-filters:not([method])")?.addEventListener("change", (event) => {
+  event.currentTarget.submit();
+});
+
+function showFlash() {
+  const outcome = JSON.parse(sessionStorage.getItem("lightbox-flash"));
+  if (!outcome) return;
+  sessionStorage.removeItem("lightbox-flash");
+  const flash = document.querySelector("#lb-flash");
+  flash.append(outcome.message);
+  if (outcome.link) {
+    const value = new URL(outcome.link, document.baseURI).href;
+    const onfocus = ({ target }) => target.select();
+    flash.append(element("input", { value, readOnly: true, ariaLabel: "Link", onfocus }));
+  }
+  flash.hidden = false;
+}
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const style = { dateStyle: "medium", timeStyle: "short" };
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
+  }
+}
+
+// The live part is never swapped under a pressed button, whose click would be lost.
+let pressed = false;
+addEventListener("pointerdown", () => (pressed = true));
+for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (pressed = false));
+
+async function followJobs() {
+  const live = () => document.querySelector("#lb-live[data-changing]");
+  while (live()) {
+    await new Promise((resume) => setTimeout(resume, 1000));
+    if (document.hidden) continue;
+    const html = await fetch(location.href).then((response) => response.text(), () => "");
+    const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("#lb-live");
+    if (fresh && !pressed) live().replaceWith(fresh);
+    showLocalTimes();
+  }
+}
+
+showFlash();
+showLocalTimes();
+followJobs();
