@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -7,7 +8,8 @@ from core.training.recipes import Probe
 from core.workflows.home import Home
 from core.workflows.importing import import_films
 from tests.films import chest, class_folders, dicom, real_chest, save
-from tests.running import serving
+from tests.running import command, copy_of_checkout, serving
+from tests.stored import Staffed
 
 os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_DISABLE_TELEMETRY": "1"}
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -32,6 +34,22 @@ def trained(tmp_path_factory):
         train_probe(home, "drawn", "test_resnet", name, Probe(seed=seed))
     train_ensemble(home, "drawn", ["a", "b"], "pair")
     return home
+
+
+@pytest.fixture(scope="session")
+def tiny(trained, tmp_path_factory):
+    """The command, in a checkout that ships the tiny models in place of the real ones."""
+    root = copy_of_checkout(tmp_path_factory.mktemp("tiny"))
+    shutil.rmtree(root / "checkpoints")
+    for name in "ab":
+        shutil.copytree(trained.folder / "models" / name / "1", root / "checkpoints" / name)
+    return command(root)
+
+
+@pytest.fixture
+def staffed(home, tmp_path):
+    """See `tests.stored.Staffed`."""
+    return Staffed(home, tmp_path / "films")
 
 
 @pytest.fixture(scope="session")

@@ -29,10 +29,11 @@ def environment(home, **variables):
     )
 
 
-def lightbox(home, *arguments, root=ROOT, status=0, **variables):
+def lightbox(home, *arguments, root=ROOT, status=0, typed="", **variables):
     result = subprocess.run(
         [*command(root), *map(str, arguments)],
         env=environment(home, **variables),
+        input=typed,
         capture_output=True,
         text=True,
     )

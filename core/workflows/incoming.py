@@ -68,11 +68,15 @@ def start_import(home: Home, actor: Actor, batch: str, request: ImportRequest) -
 def run_import(home: Home, job: Job, progress: Progress) -> None:
     options = dict(job.arguments)
     folder = _folder(home, options.pop("batch"))
+    if not any(folder.glob("*")):
+        raise LightboxError("The upload is gone. Upload it again: nothing is added twice.")
     first, *others = folder.iterdir()
     whole = not others and (first.is_dir() or first.suffix.lower() in _WHOLE)
     report = import_films(
         home, first if whole else folder, job.dataset, upload=folder, progress=progress, **options
     )
+    # Before the job shows as ended: the files hold patients' names.
+    shutil.rmtree(folder.rename(folder.with_suffix(".spent")), ignore_errors=True)
     with home.db.write() as connection:
         state = jobs.DONE if report.tally else jobs.FAILED
         if jobs.change(
@@ -98,7 +102,7 @@ def sweep(home: Home) -> None:
         with suppress(OSError):
             touched = max(path.stat().st_mtime for path in (folder, *folder.iterdir()))
             if folder.name not in wanted and (
-                folder.name in ended or time.time() - touched > _ORPHAN_SECONDS
+                folder.stem in ended or time.time() - touched > _ORPHAN_SECONDS
             ):
                 shutil.rmtree(folder)
 

@@ -7,6 +7,8 @@ from io import StringIO
 import pytest
 from PIL import Image
 
+from core.workflows.home import Home
+from core.workflows.logins import log_in
 from tests.films import chest, class_folders, dicom, save
 from tests.running import ROOT, SHIPPED, copy_of_checkout, lightbox, records
 
@@ -134,3 +136,16 @@ def test_torch_loads_only_when_a_model_is_needed():
     modules = "core.cli.main, core.workflows.importing, core.workflows.catalogue, webapp.server"
     code = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_accounts(tmp_path):
+    lightbox(tmp_path, "users", "add", "chief", "--role", "admin", typed="long enough\n")
+    assert lightbox(tmp_path, "users", "add", "reader", "--link").stdout.startswith("/welcome/")
+    lightbox(tmp_path, "users", "reset", "chief", typed="longer still\n")
+    lightbox(tmp_path, "users", "disable", "reader")
+    listed = json.loads(lightbox(tmp_path, "users", "list", "--format", "json").stdout)
+    assert [(row["name"], row["role"], row["disabled"]) for row in listed] == [
+        ("chief", "admin", False),
+        ("reader", "annotator", True),
+    ]
+    assert log_in(Home(tmp_path), "chief", "longer still", "here")

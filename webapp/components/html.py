@@ -42,6 +42,7 @@ _templates.filters |= {
     "address": picture_address,
     "class_title": title,
     "answer": answer_title,
+    "films": lambda count: f"{count:,} film{'' if count == 1 else 's'}",
     "number": "{:,}".format,
     "tone": lambda key: f"lb-{key if key in STANDARD else 'other'}",
 }

@@ -30,14 +30,30 @@ LAYOUTS = {
         "Effusion/1.png": "effusion",
         "images/1.png": "",
     },
-    "other classes under splits": {"train/0/1.png": "0", "train/1/1.png": "1", "test/1/1.png": "1"},
-    "patients' folders": {"Smith/1.dcm": "", "Jones/1.dcm": "", "train/patient00001/1.png": ""},
-    "a pacs export": {
-        "DICOMDIR": "",
-        "DICOM/PAT1/ST1/IM1": "",
-        "Viewer/splash.png": None,
-        "bin/run.exe": None,
-        "bin/icons/zoom.png": None,
+    "other classes under splits": {
+        "train/0/1.png": "0",
+        "train/1/1.png": "1",
+        "test/0/1.png": "0",
+        "test/1/1.png": "1",
+    },
+    "machines under classes": {
+        "Normal/train/GE/1.png": "normal",
+        "TB/test/GE/1.png": "tuberculosis",
+    },
+    "patients' folders": {
+        "Smith/1.dcm": "",
+        "train/Jones/1.dcm": "",
+        "train/Meier/1.dcm": "",
+        "test/p001/1.png": "",
+    },
+    "several pacs discs": {
+        "cd1/DICOMDIR": "",
+        "cd1/DICOM/PAT1/ST1/IM1": "",
+        "cd1/Viewer/splash.png": None,
+        "cd1/logo.png": None,
+        "viewer export/dicomdir": "",
+        "viewer export/images/im000001": "",
+        "scan.png": "",
     },
 }
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.datasets.reader import read_listing
-from core.datasets.sheets import BadTable, csv_text, read_sheet
+from core.datasets.sheets import BadTable, csv_text, read_sheets
 from tests.films import save
 
 CLEAN = (
@@ -64,6 +64,20 @@ def test_a_table_as_people_save_it_gives_the_clean_result(read, variant):
     listing = read(VARIANTS[variant], "t.xlsx" if variant == "xlsx" else "t.csv")
     assert [(r.path, r.labels, r.source, r.patient, r.split) for r in listing.rows] == WANTED
     assert not listing.remarks
+
+
+def test_every_sheet_is_read_and_may_name_a_split(read):
+    book, stream = openpyxl.Workbook(), BytesIO()
+    for path, *_, split in WANTED:
+        sheet = book.create_sheet(split.title())
+        sheet.append(["file"])
+        sheet.append([path])
+    book.save(stream)
+    rows = read(stream.getvalue(), "t.xlsx").rows
+    assert [(row.place, row.split) for row in rows] == [
+        ("t.xlsx Train row 2", "train"),
+        ("t.xlsx Test row 2", "test"),
+    ]
 
 
 def test_paths_may_be_absolute_or_lead_upward(read, tmp_path):
@@ -127,4 +141,7 @@ def test_cohens_table(read):
 def test_a_written_cell_is_no_formula_and_reads_back(text):
     written = csv_text([["path", "n"], [text, 1]])
     assert list(csv.reader(StringIO(written)))[1][0][0] not in "=+-@"
-    assert read_sheet(written.encode(), lambda cells: cells[:1] == ["path"])[1][1] == [text, "1"]
+    assert read_sheets(written.encode(), lambda cells: cells[:1] == ["path"])[""][1][1] == [
+        text,
+        "1",
+    ]

@@ -49,6 +49,7 @@ FORMATS = {
     "cmyk jpeg": encoded(Image.fromarray(FILM).convert("CMYK"), "JPEG", quality=97),
     "tiff": encoded(FILM, "TIFF"),
     "lzw tiff": encoded(FILM, "TIFF", compression="tiff_lzw"),
+    "jpeg 2000 tiff": tiff(FILM, compression="jpeg2000", compressionargs={"reversible": True}),
     "bmp": encoded(FILM, "BMP"),
     "webp": encoded(FILM, "WEBP", lossless=True),
     "heic": heic(FILM),
@@ -73,6 +74,13 @@ DEPTHS = {
 @pytest.mark.parametrize("kind", DEPTHS)
 def test_row_1_every_bit_depth_gives_the_same_picture(kind):
     assert difference(DEPTHS[kind]) < 0.6
+
+
+@pytest.mark.parametrize(("stray", "rows"), [(65535, 2), (65535, 60), (0, 60)])
+def test_row_1_text_or_padding_far_from_the_anatomy_does_not_set_the_contrast(stray, rows):
+    pixels = DEEP * 16 + 30000 * (stray == 0)
+    padded = decode(encoded(np.pad(pixels, ((0, rows), (0, 0)), constant_values=stray)))
+    assert padded.window == decode(encoded(pixels)).window
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -96,6 +96,8 @@ def test_row_3_files_from_other_encoders_agree(names):
         dicom(FILM, uid.ImplicitVRLittleEndian, header=False),
         dicom(FILM.astype(np.int16) - 2000),
         dicom(4095 - FILM, RescaleSlope=-1, RescaleIntercept=10),
+        dicom(FILM, RescaleSlope=None, RescaleIntercept=None),
+        dicom(FILM, VOILUTSequence=[pydicom.Dataset()]),
         dicom(FILM, WindowCenter=0, WindowWidth=0),
         dicom(FILM, WindowCenter=50_000, WindowWidth=10),
     ],
@@ -139,7 +141,12 @@ def test_a_report_is_not_a_picture():
 
 
 @pytest.mark.parametrize(
-    ("tags", "reason"), [({"Modality": "CT"}, "modality CT"), ({"ViewPosition": "LL"}, "lateral")]
+    ("tags", "reason"),
+    [
+        ({"Modality": "CT"}, "modality CT"),
+        ({"ViewPosition": "LL"}, "lateral"),
+        ({"BodyPartExamined": "KNEE"}, "KNEE"),
+    ],
 )
 def test_tags_can_refuse_a_picture(tags, reason):
     assert reason in refusal(decode(dicom(FILM, **tags)))

@@ -1,38 +1,17 @@
-import csv
 import os
 import shutil
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from io import StringIO
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from core.datasets.sheets import csv_text
 from core.errors import LightboxError
-from core.workflows.exporting import label_table
 from core.workflows.home import Home
 from core.workflows.importing import import_films
 from tests.films import chest, class_folders, dicom, dicom_report, encoded, save
-
-
-def exported(home, dataset=None):
-    rows = csv.DictReader(StringIO(csv_text(label_table(home, dataset))))
-    return {row["path"]: row for row in rows}
-
-
-def events(home):
-    with home.db.read() as connection:
-        return connection.exec_driver_sql("SELECT kind, value FROM labels ORDER BY id").all()
-
-
-def table(folder, rows, name="t.csv", header="path,label,patient,split"):
-    """Each row's first cell is the seed of a film, which is drawn."""
-    for seed, *_ in rows:
-        save(folder / f"{seed}.png", chest(seed))
-    lines = [",".join([f"{seed}.png", *cells]) for seed, *cells in rows]
-    return save(folder / name, "\n".join([header, *lines]))
+from tests.stored import events, export, exported, table
 
 
 def resized(pixels):
@@ -190,6 +169,25 @@ def test_a_corrected_table_replaces_its_label_and_another_table_contests_it(home
     assert exported(home, "t")["1.png"]["conflicting_labels"] == "normal|tuberculosis"
 
 
+def test_a_blanked_cell_and_a_move_to_another_folder_are_corrections(home, tmp_path):
+    import_films(home, table(tmp_path, [(1, "tb")]))
+    import_films(home, table(tmp_path, [(1, "")]))
+    film = save(tmp_path / "set/Normal/2.png", chest(2))
+    import_films(home, tmp_path / "set")
+    film.parent.rename(tmp_path / "set/TB")
+    import_films(home, tmp_path / "set")
+    assert {path: row["label"] for path, row in exported(home).items()} == {
+        "1.png": "",
+        "TB/2.png": "tuberculosis",
+    }
+
+
+def test_two_hospitals_may_use_one_patient_id(home, tmp_path):
+    import_films(home, table(tmp_path, [(1, "tb", "7", "train")]), "A", source="A")
+    import_films(home, table(tmp_path, [(2, "tb", "7", "test")]), "B", source="B")
+    assert [row["split"] for row in exported(home).values()] == ["train", "test"]
+
+
 def test_a_dataset_with_other_classes_contests_nothing(home, tmp_path):
     import_films(home, table(tmp_path, [(1, "tb")]))
     import_films(home, table(tmp_path, [(1, "Abnormal"), (2, "normal")], "binary.csv"))
@@ -206,7 +204,7 @@ def test_an_export_imports_again(home, tmp_path):
     rows += "=1+1.png,,X,2\ntwice.png,tb,X,\ntwice.png,normal,X,"
     import_films(home, save(tmp_path / "films/t.csv", f"path,label,source,patient\n{rows}"))
     other = Home(tmp_path / "other")
-    import_films(other, save(tmp_path / "elsewhere/t.csv", csv_text(label_table(home))))
+    import_films(other, export(home, tmp_path / "elsewhere/t.csv"))
     assert list(exported(home)) == ["a/1.png", "b/1.png", "胸部.png", "'=1+1.png", "twice.png"]
     assert exported(other) == exported(home)
 

@@ -108,6 +108,17 @@ def test_no_score_comes_from_a_film_that_the_model_trained_on(home, tmp_path):
     )
 
 
+def test_no_score_comes_from_a_patient_that_the_model_met_in_another_dataset(home, tmp_path):
+    def rows(seeds, side):
+        return [(s, CLASSES[s % 2], CLASSES[s % 2], side, f"P{s % 100}") for s in seeds]
+
+    import_films(home, listed(tmp_path, rows(range(8), "train")))
+    train(home)
+    import_films(home, listed(tmp_path, rows(range(105, 110), "test")), "later")
+    result = evaluate(home, "m", "later")
+    assert (result.films, result.left_out["trained_on"]) == (2, 3)
+
+
 def test_what_cannot_be_trained_is_named(home, tmp_path):
     import_films(home, class_folders(tmp_path / "t", 4, ["covid"]))
     for arguments, cause in [

@@ -1,0 +1,36 @@
+import shutil
+
+from core.annotation.ranking import disagreement
+from core.workflows.importing import import_films
+from core.workflows.scoring import score_dataset
+from tests.films import CLASSES, chest, save
+from tests.stored import sql
+
+
+def test_flipped_labels_lead_the_queue_and_a_missing_film_stops_nothing(staffed, trained):
+    home = staffed.home
+    for name in "ab":
+        shutil.copytree(trained.folder / "models" / name / "1", home.shipped / name)
+    for seed in range(100):
+        folder = CLASSES[(seed + (seed < 5)) % 4]
+        save(staffed.folder / folder / f"{seed}.png", chest(seed, CLASSES[seed % 4]))
+    import_films(home, staffed.folder)
+    paths = dict(sql(home, "SELECT digest, path FROM films JOIN entries ON films.id = film_id"))
+    home.films.remove(next(film for film, path in paths.items() if path.endswith("/50.png")))
+    assert "2 models" in score_dataset(home, "films")
+    assert sorted(paths[film].split("/")[1] for film in staffed.take(staffed.first, "wrong")) == [
+        f"{n}.png" for n in range(5)
+    ]
+    assert sql(
+        home, "SELECT model, runtime LIKE 'torch-%', count(*) FROM predictions GROUP BY model"
+    ) == [("a@1", 1, 99), ("b@1", 1, 99)]
+
+
+def test_the_more_models_dissent_the_earlier_a_film_comes():
+    yes, no, weak = {"a": 0.9, "b": 0.1}, {"a": 0.1, "b": 0.9}, {"a": 0.6, "b": 0.4}
+    assert disagreement([yes, weak]) is None
+    assert (
+        disagreement([yes] * 4 + [no])
+        < disagreement([weak] * 4 + [no])
+        < disagreement([yes] * 3 + [no] * 2)
+    )
