@@ -154,16 +154,16 @@ def measure(folder, browser, count):
             times = press_times(page, f"{server.url}/annotate/read?dataset=1&queue={queue}", pause)
             median, slowest[case] = np.percentile(times, [50, 95])
             print(
-                f"  {queue}, {side} px, {pause} s a film: median {median:.0f} ms, 95th percentile {slowest[case]:.0f} ms"
+                f"  {queue}, {side} px, {pause} s a film:",
+                f"median {median:.0f} ms, 95th percentile {slowest[case]:.0f} ms",
             )
         page.close()
         with httpx.Client(
             base_url=server.url, cookies={COOKIE: staffed.login(staffed.admin)}, timeout=300
         ) as client:
             for address in PAGES:
-                print(
-                    f"  /{address}: {min(client.get(address).raise_for_status().elapsed.total_seconds() for _ in '12'):.2f} s"
-                )
+                times = (client.get(address).raise_for_status().elapsed for _ in range(2))
+                print(f"  /{address}: {min(times).total_seconds():.2f} s")
     return slowest
 
 

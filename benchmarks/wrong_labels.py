@@ -40,13 +40,12 @@ def trial(path, folder, seed):
             home, "SELECT film_id FROM members WHERE doubt IS NOT NULL ORDER BY doubt DESC"
         )
     ]
-    disputed = {film for (film,) in sql(home, "SELECT film_id FROM members WHERE disputed")}
     tenth = set(queue[: len(queue) // 10])
-    found, held = (sum(film in chosen for film in wrong) for chosen in (tenth, disputed))
+    clashing = {film for (film,) in sql(home, "SELECT film_id FROM members WHERE disputed")}
+    found, by_copy = (sum(film in chosen for film in wrong) for chosen in (tenth, tenth & clashing))
     print(
-        f"Seed {seed}: of {len(wrong)} flipped, {found} ({found / len(wrong):.1%}) are among the first "
-        f"{len(tenth)}. Another {held} conflict with a copy and wait for adjudication; "
-        f"of the rest, the tenth holds {found / (len(wrong) - held):.1%}."
+        f"Seed {seed}: {found} of {len(wrong)} ({found / len(wrong):.1%}) are in the first "
+        f"{len(tenth)} films, {by_copy} of them because a copy has another label."
     )
 
 

@@ -40,11 +40,13 @@ def set_disagreement(
 
 
 def set_doubt(
-    connection: Connection, dataset_id: int, values: Sequence[tuple[int, str, float]]
+    connection: Connection, dataset_id: int, values: Sequence[tuple[int, str | None, float]]
 ) -> None:
     """Only where the label is still the one that was judged, and review would spoil no read."""
     open_to_review = ~members.c.reviewed & members.c.needs.is_distinct_from("second")
-    same = (members.c.state == "labelled") & (members.c.label == bindparam("judged"))
+    same = (
+        (members.c.state == "labelled") | (members.c.state == "conflict")
+    ) & members.c.label.is_not_distinct_from(bindparam("judged"))
     rows = [
         {"dataset": dataset_id, "film": film, "judged": label, "doubt": value}
         for film, label, value in values

@@ -30,6 +30,9 @@ def score_dataset(home: Home, name: str, progress: Progress = silent) -> str:
         films = datasets.contents(connection, dataset.id)
     loader, done, problems = Loader(home.models), [], []
     supports: dict[tuple[int, str], list[float]] = defaultdict(list)
+    # Where imported labels conflict, one is wrong for certain, and a read can settle it.
+    clashes = [f for f in films if f.state == State.CONFLICT and f.basis == "imported"]
+    _write(home, scores.set_doubt, dataset.id, [(film.film_id, None, 1.0) for film in clashes])
     slots = lineup(home).slots
     for slot in slots:
         try:
@@ -54,9 +57,7 @@ def score_dataset(home: Home, name: str, progress: Progress = silent) -> str:
             for film, value in zip(labelled, support(matrix, labels, groups), strict=True):
                 supports[film.film_id, film.label].append(value)
             doubts = [(*key, 1 - float(np.mean(values))) for key, values in supports.items()]
-            for start in range(0, len(doubts), _ROWS_AT_ONCE):
-                with home.db.write() as connection:
-                    scores.set_doubt(connection, dataset.id, doubts[start : start + _ROWS_AT_ONCE])
+            _write(home, scores.set_doubt, dataset.id, doubts)
     if not done:
         raise LightboxError(" ".join(["No model is available.", *problems]))
     return " ".join([f"{len(films):,} films read by {len(done)} models.", *problems])
@@ -112,6 +113,13 @@ def _rank_disagreement(home: Home, dataset_id: int, models: Sequence[str]) -> No
         for row in scores.predicted(connection, dataset_id, models):
             by_film[row.film_id].append(row.probabilities)
     values = [(film, disagreement(each)) for film, each in by_film.items()]
+    _write(home, scores.set_disagreement, dataset_id, values)
+
+
+def _write(
+    home: Home, store: Callable[..., None], dataset_id: int, values: Sequence[object]
+) -> None:
+    """In parts, so that no label waits long to be saved."""
     for start in range(0, len(values), _ROWS_AT_ONCE):
         with home.db.write() as connection:
-            scores.set_disagreement(connection, dataset_id, values[start : start + _ROWS_AT_ONCE])
+            store(connection, dataset_id, values[start : start + _ROWS_AT_ONCE])

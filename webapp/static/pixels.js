@@ -37,18 +37,27 @@ async function decode(bytes) {
 
 // The five filters of the PNG specification, section 9.
 function unfilter(kind, row, above, step) {
+  if (kind === 4) {
+    for (let first = 0; first < step; first++) paeth(row, above, first, step);
+    return;
+  }
   for (let x = 0; kind && x < row.length; x++) {
     const left = x < step ? 0 : row[x - step];
+    row[x] += kind === 1 ? left : kind === 2 ? above[x] : (left + above[x]) >> 1;
+  }
+}
+
+// Without branches, which a film's noise would make the processor guess wrong half the time.
+function paeth(row, above, first, step) {
+  for (let x = first, left = 0, corner = 0; x < row.length; x += step) {
     const up = above[x];
-    if (kind < 4) {
-      row[x] += kind === 1 ? left : kind === 2 ? up : (left + up) >> 1;
-      continue;
-    }
-    const corner = x < step ? 0 : above[x - step];
     const fromLeft = Math.abs(up - corner);
     const fromUp = Math.abs(left - corner);
     const fromCorner = Math.abs(left + up - 2 * corner);
-    row[x] += fromLeft <= fromUp && fromLeft <= fromCorner ? left : fromUp <= fromCorner ? up : corner;
+    const notLeft = ((fromUp - fromLeft) | (fromCorner - fromLeft)) >> 31;
+    const other = up ^ ((up ^ corner) & ((fromCorner - fromUp) >> 31));
+    left = row[x] = (row[x] + (left ^ ((left ^ other) & notLeft))) & 255;
+    corner = up;
   }
 }
 

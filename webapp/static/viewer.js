@@ -1,9 +1,10 @@
 // A film on a canvas, with zoom, pan, inversion, and window and level on its stored values.
 
-const decoder = new Worker(new URL("pixels.js", import.meta.url));
+const decoders = [1, 2].map(() => new Worker(new URL("pixels.js", import.meta.url)));
 
 export function loadPicture(film) {
   const { port1, port2 } = new MessageChannel();
+  const [decoder] = decoders.reverse(); // They take turns.
   decoder.postMessage(new URL(`annotate/films/${film}/pixels`, document.baseURI).href, [port2]);
   return new Promise((done, fail) => {
     port1.onmessage = ({ data }) => {

@@ -14,13 +14,14 @@ def test_flipped_labels_lead_the_queue_and_a_missing_film_stops_nothing(staffed,
     for seed in range(100):
         folder = CLASSES[(seed + (seed < 5)) % 4]
         save(staffed.folder / folder / f"{seed}.png", chest(seed, CLASSES[seed % 4]))
+    save(staffed.folder / "normal/copy.png", chest(8, "covid"))
     import_films(home, staffed.folder)
     paths = dict(sql(home, "SELECT digest, path FROM films JOIN entries ON films.id = film_id"))
     home.films.remove(next(film for film, path in paths.items() if path.endswith("/50.png")))
     assert "2 models" in score_dataset(home, "films")
-    assert sorted(paths[film].split("/")[1] for film in staffed.take(staffed.first, "wrong")) == [
-        f"{n}.png" for n in range(5)
-    ]
+    first = staffed.take(staffed.first, "wrong") + staffed.take(staffed.second, "wrong")[:1]
+    assert paths[first[0]] in ("covid/8.png", "normal/copy.png")
+    assert sorted(paths[film].split("/")[1] for film in first[1:]) == [f"{n}.png" for n in range(5)]
     assert sql(
         home, "SELECT model, runtime LIKE 'torch-%', count(*) FROM predictions GROUP BY model"
     ) == [("a@1", 1, 99), ("b@1", 1, 99)]
