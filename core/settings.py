@@ -1,10 +1,13 @@
 """The `LIGHTBOX_*` variables."""
 
 from pathlib import Path
+from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from core.errors import LightboxError
 
 
 class Settings(BaseSettings):
@@ -15,6 +18,16 @@ class Settings(BaseSettings):
     admin_name: str = "admin"
     admin_password: SecretStr | None = None
     worker: bool = True
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise LightboxError(
+                f"LIGHTBOX_{str(fault['loc'][0]).upper()}: {fault['msg']}."
+            ) from None
 
     @field_validator("home", "examples")
     @classmethod

@@ -33,7 +33,9 @@ _STANDING = (
 _revoked = labels.alias()
 _HISTORY = (
     select(labels, films.c.digest, users.c.name.label("who"), datasets.c.name.label("dataset"))
-    .add_columns(_revoked.c.token.label("revoked_token"), STANDS.label("stands"))
+    .add_columns(
+        _revoked.c.token.label("revoked_token"), STANDS.label("stands"), datasets.c.reference
+    )
     .join_from(labels, films)
     .join(datasets, datasets.c.id == labels.c.dataset_id)
     .outerjoin(users, users.c.id == labels.c.user_id)
@@ -60,6 +62,11 @@ def standing_for_entry(connection: Connection, entry_id: int) -> Sequence[Record
 
 def standing_by(connection: Connection, user_id: int) -> Sequence[Record]:
     return connection.execute(select(labels).where(labels.c.user_id == user_id, STANDS)).all()
+
+
+def values_given_in(connection: Connection, dataset_id: int) -> Sequence[str]:
+    statement = select(labels.c.value).where(labels.c.dataset_id == dataset_id, STANDS)
+    return connection.scalars(statement.distinct()).all()
 
 
 def with_copies(connection: Connection, film_ids: Collection[int]) -> Sequence[Record]:

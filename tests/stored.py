@@ -16,7 +16,7 @@ from tests.films import chest, save
 
 
 def sql(home, statement, *values):
-    with home.db.write() as connection:
+    with home.db.read() if statement.startswith("SELECT") else home.db.write() as connection:
         result = connection.exec_driver_sql(statement, values)
         return result.all() if result.returns_rows else None
 

@@ -19,6 +19,7 @@ from core.workflows.home import Home
 from webapp import uploads
 
 _QUEUE_LIMIT = 64
+_VISITORS_REMEMBERED = 500  # Gradio keeps what each was last shown in memory.
 
 
 def serve(host: str | None, port: int, progress: Progress = silent) -> None:
@@ -26,7 +27,7 @@ def serve(host: str | None, port: int, progress: Progress = silent) -> None:
     on_space = "SPACE_ID" in os.environ
     host = host or ("0.0.0.0" if on_space else "127.0.0.1")
     _check_free(host, port)
-    home, settings = Home(), Settings()
+    home, settings = Home(), Settings.load()
     password = settings.admin_password and settings.admin_password.get_secret_value()
     link = first_admin(home, settings.admin_name, password or None)
     predictor = Predictor(home.models, lineup(home))
@@ -59,6 +60,7 @@ def serve(host: str | None, port: int, progress: Progress = silent) -> None:
         mcp_server=False,
         run_history=False,
         enable_monitoring=False,
+        state_session_capacity=_VISITORS_REMEMBERED,
         # Above the decoder's limit, so that a file just past it spoils only its own row.
         max_file_size=2 * MAX_BYTES,
         app_kwargs={"middleware": middleware, "routes": page.routes},

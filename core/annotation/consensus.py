@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
-from core.annotation.marks import MARKS
+from core.annotation.marks import IDENTIFYING, MARKS
 
 
 class Kind(StrEnum):
@@ -114,7 +114,8 @@ def current_label(policy: Policy, events: Sequence[Event], copies: Iterable[Clai
             and BASES.index(copy.basis) >= BASES.index(own.basis)
         ):
             labels |= copy.labels
-    if policy.offers and not any(event.cleared for event in events):
+    identifies = IDENTIFYING in (own.marks if settled else answers)
+    if policy.offers and (identifies or not any(event.cleared for event in events)):
         state = State.OFFERED
     elif len(labels) > 1 or (own.basis == "read" and len(answers) > 1):
         state = State.CONFLICT

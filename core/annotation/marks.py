@@ -2,13 +2,14 @@
 
 from core.classes import title
 
+IDENTIFYING = "(identifying)"
 MARKS = {
     "(unsure)": "Unsure",
     "(other-disease)": "Other disease",
     "(wrong-view)": "Wrong view",
     "(not-a-chest)": "Not a chest",
     "(too-poor)": "Too poor",
-    "(identifying)": "Shows who it is",
+    IDENTIFYING: "Shows who it is",
 }
 
 

@@ -48,5 +48,6 @@ class Listing:
     remarks: list[Remark] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """How the input as a whole was understood."""
+    tables: list[str] = field(default_factory=list)
     top: str = ""
     """The folder, in the tree, that holds the rest."""

@@ -37,7 +37,7 @@ def read_listing(
 
 def _read_tables(tables: list[Table]) -> Listing:
     """Where there are several, one called `train` or `test` gives its films that split."""
-    listing = Listing()
+    listing = Listing(tables=[table.name for table in tables])
     for table in tables:
         part = table.read()
         split = split_named(table.title) if len(tables) > 1 else None

@@ -106,6 +106,11 @@ def _add(connection: Connection, name: str, role: Role, hashed: str | None) -> i
     name = name.strip()
     if not re.fullmatch(r"\w[\w .@'+-]{0,63}", name):
         raise LightboxError("A name has up to 64 letters, digits, spaces and . @ ' + - _")
-    if users.named(connection, name):
-        raise LightboxError(f"There is an account {name!r} already.")
-    return users.add(connection, name, role, password_hash=hashed)
+    user = users.named(connection, name)
+    if user is None:
+        return users.add(connection, name, role, password_hash=hashed)
+    if user.password_hash or not user.disabled:
+        raise LightboxError(f"There is an account {name!r} already. Choose another name.")
+    # A name that came with an imported history, and that no one has ever logged in under.
+    users.change(connection, user.id, role=role, password_hash=hashed, disabled=False)
+    return user.id

@@ -13,6 +13,7 @@ from core.workflows.current_labels import refresh
 from core.workflows.home import Home
 from core.workflows.jobs import score_soon
 from db import datasets
+from db.labels import values_given_in
 from db.tables import Record
 
 MAX_CLASSES = 100
@@ -60,7 +61,8 @@ def configure(
         raise LightboxError(f"A dataset has 2 to {MAX_CLASSES} classes, and one read or two.")
     with home.db.write() as connection:
         dataset = dataset_by_id(connection, dataset_id)
-        if in_use := set(tally(connection, dataset_id)) & set(dataset.classes) - set(keys):
+        used = {*tally(connection, dataset_id), *values_given_in(connection, dataset_id)}
+        if in_use := used & set(dataset.classes) - set(keys):
             raise LightboxError(
                 f"Films are labelled {', '.join(in_order(in_use))}, so keep that among the classes."
             )

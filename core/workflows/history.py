@@ -47,6 +47,7 @@ class _Event(BaseModel):
     blind: bool | None = None
     note: str | None = None
     revokes: str | None = None
+    reference: bool = False
 
 
 def history_table(connection: Connection, films: Sequence[Record]) -> Iterator[list[object]]:
@@ -67,6 +68,7 @@ def history_table(connection: Connection, films: Sequence[Record]) -> Iterator[l
                 e.blind,
                 e.note,
                 e.revoked_token,
+                e.reference and e.kind == Kind.IMPORTED,
                 paths[e.film_id],
                 e.dataset,
             ]
@@ -90,10 +92,9 @@ class Archive:
         added = 0
         for start in range(0, len(self.events), _AT_ONCE):
             with home.db.write() as connection:
-                dataset_id = find_dataset(connection, name).id
+                dataset = find_dataset(connection, name)
                 films = [
-                    _restore(connection, dataset_id, e)
-                    for e in self.events[start : start + _AT_ONCE]
+                    _restore(connection, dataset, e) for e in self.events[start : start + _AT_ONCE]
                 ]
                 changed = [film for film in films if film is not None]
                 refresh(connection, changed)
@@ -123,9 +124,19 @@ def read_archive(tree: Tree, top: str) -> Archive | None:
     return archive
 
 
-def _restore(connection: Connection, dataset_id: int, event: _Event) -> int | None:
+def _given_in(connection: Connection, dataset: Record, event: _Event) -> int:
+    """Being reference truth goes by dataset, so a label that differs in that needs another."""
+    if event.kind != Kind.IMPORTED or event.reference == dataset.reference:
+        return dataset.id
+    name = f"{dataset.name} ({'reference' if event.reference else 'other'} labels)"
+    if other := datasets.named(connection, name):
+        return other.id
+    return datasets.add(connection, name, dataset.classes, reference=event.reference)
+
+
+def _restore(connection: Connection, dataset: Record, event: _Event) -> int | None:
     """The film's id, if the event was added."""
-    member = datasets.member(connection, dataset_id, event.film)
+    member = datasets.member(connection, dataset.id, event.film)
     revoked = labels.by_token(connection, event.revokes) if event.revokes else None
     if member is None or labels.by_token(connection, event.event):
         return None
@@ -140,7 +151,7 @@ def _restore(connection: Connection, dataset_id: int, event: _Event) -> int | No
         **event.model_dump(include={"kind", "value", "seconds", "blind", "note"}),
         token=event.event,
         film_id=member.film_id,
-        dataset_id=dataset_id,
+        dataset_id=_given_in(connection, dataset, event),
         user_id=user_id,
         revokes=revoked.id if revoked else None,
         created_at=event.when.astimezone(UTC).replace(tzinfo=None),

@@ -16,7 +16,7 @@ SHIPPED = Path(__file__).parents[2] / "checkpoints"
 
 class Home:
     def __init__(self, folder: Path | None = None, shipped: Path | None = None) -> None:
-        self.folder = folder or Settings().home
+        self.folder = folder or Settings.load().home
         self.shipped = shipped or SHIPPED
         self.films = FilmStore(self.folder / "films", self.folder / "cache" / "thumbnails")
         self.models = ModelStore(self.shipped, self.folder / "models")

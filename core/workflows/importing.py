@@ -80,7 +80,8 @@ def import_films(
     with home.db.write() as connection:
         key = secret(connection, "patient")
     paths = {row.path for rows in by_file.values() for row in rows}
-    recorder, done = Recorder(key, printable(path.name), paths, report), 0
+    origin = listing.tables[0] if path == upload and listing.tables else path.name
+    recorder, done = Recorder(key, printable(origin), paths, report), 0
     for batch in _batches(map_ahead(partial(_open, home, tree, key), by_file.values())):
         report.remarks += [remark for item in batch if isinstance(item, list) for remark in item]
         if taken := [item for item in batch if isinstance(item, Opened)]:

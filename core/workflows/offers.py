@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
+from core.annotation.consensus import State
 from core.classes import STANDARD
 from core.errors import Forbidden, LightboxError, NotFound, TooOften
 from core.imaging.decoder import decode
@@ -13,6 +14,7 @@ from core.imaging.radiograph import Radiograph
 from core.workflows.actors import Actor
 from core.workflows.credentials import hidden_keys, token_hash
 from core.workflows.current_labels import refresh
+from core.workflows.datasets import find_member
 from core.workflows.deleting import erase
 from core.workflows.filing import Filer, Summary
 from core.workflows.home import Home
@@ -128,11 +130,12 @@ def _decoded(png: bytes) -> Radiograph:
 def _drop(home: Home, connection: Connection, found: Record) -> None:
     dataset = _dataset(connection)
     assert dataset is not None
-    if {entry.dataset_id for entry in browsing.entries_of(connection, found.film_id)} == {
-        dataset.id
-    }:
+    holders = [entry.dataset_id for entry in browsing.entries_of(connection, found.film_id)]
+    cleared = find_member(connection, dataset.id, found.digest).state != State.OFFERED
+    # Once cleared, a film can reach other datasets through an export, and goes from those too.
+    if set(holders) == {dataset.id} or (cleared and holders[0] == dataset.id):
         erase(home, connection, {found.film_id: found.digest})
-    else:  # An admin imported the very same film, and no visitor's code deletes that.
+    else:  # An admin had the very same film from elsewhere, and no visitor's code deletes that.
         offers.remove(connection, found.film_id, dataset.id)
 
 

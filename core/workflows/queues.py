@@ -1,4 +1,4 @@
-"""Handing out films to read. A blind queue gives the browser a film's hash, and nothing else."""
+"""Handing out films to read. Only `review` tells the browser more of one than its hash."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from core.errors import NotFound
+from core.errors import Forbidden, NotFound
 from core.workflows.actors import Actor
 from core.workflows.datasets import dataset_by_id, find_member
 from core.workflows.home import Home
@@ -80,7 +80,7 @@ def take(
 
     `done` names films whose labels are still on their way here.
     """
-    blind = find_queue(actor, queue).blind
+    find_queue(actor, queue)
     with home.db.write() as connection:
         dataset_by_id(connection, dataset_id)
         kept = queues.still_free(connection, queue, dataset_id, actor.id, held)
@@ -93,9 +93,7 @@ def take(
             connection, [film.film_id for film in (*kept, *new)], actor.id, tab, now() + LEASE
         )
         return {
-            "films": [
-                {"film": f.digest} if blind else _revealed(connection, actor, f) for f in new
-            ],
+            "films": [_item(connection, actor, film) for film in new],
             "lost": sorted(set(held) - {film.digest for film in kept}),
         }
 
@@ -107,17 +105,13 @@ def progress(home: Home, actor: Actor, dataset_id: int, queue: str) -> dict[str,
     return {"left": waiting - skipped, "skipped": skipped}
 
 
-def open_film(
-    home: Home, actor: Actor, dataset_id: int, digest: str, reveal: bool
-) -> dict[str, Any]:
-    """One film, to correct. It shows the caller's own label, and more only if revealed."""
-    if reveal:
-        actor.require_admin()
-    with home.db.write() as connection:
+def open_film(home: Home, actor: Actor, dataset_id: int, digest: str) -> dict[str, Any]:
+    """One film, to correct, with the caller's own label."""
+    with home.db.read() as connection:
         member = find_member(connection, dataset_id, digest)
         own = [e for e in labels.standing(connection, [member.film_id]) if e.user_id == actor.id]
-        item = _revealed(connection, actor, member) if reveal else {"film": digest}
-        return item | {"own": {"value": own[-1].value, "note": own[-1].note} if own else None}
+        latest = {"value": own[-1].value, "note": own[-1].note} if own else None
+        return _item(connection, actor, member) | {"own": latest}
 
 
 def release(home: Home, actor: Actor, tab: str) -> None:
@@ -130,18 +124,29 @@ def bring_back_skipped(home: Home, actor: Actor) -> None:
         queues.unskip(connection, actor.id)
 
 
-def _revealed(connection: Connection, actor: Actor, member: Record) -> dict[str, Any]:
-    """The current label; for an admin, also who said what, of the film and of its near copies."""
-    review = {"state": member.state, "value": member.mark or member.label, "basis": member.basis}
-    ids = [member.film_id]
-    if actor.is_admin:
-        ids = [film.id for film in browsing.with_copies(connection, ids)]
-        review["opinions"] = [
-            {"who": event.who or ("Reference" if event.reference else "Imported")}
-            | {"value": event.value, "note": event.note, "copy": event.film_id != member.film_id}
-            for event in {
-                (e.film_id, e.kind, e.user_id or -e.id): e for e in labels.standing(connection, ids)
-            }.values()
-        ]
-    queues.expose(connection, ids, actor.id)
-    return {"film": member.digest, "review": review}
+def review(home: Home, actor: Actor, dataset_id: int, digest: str) -> dict[str, Any]:
+    """The current label; for an admin, also who said what, of the film and of its near copies.
+
+    The caller can no longer read the film blind.
+    """
+    with home.db.write() as connection:
+        member = find_member(connection, dataset_id, digest)
+        if member.doubt is None and not actor.is_admin:
+            raise Forbidden("This film is not open to review.")
+        ids, events = [member.film_id], {}
+        if actor.is_admin:
+            ids = [film.id for film in browsing.with_copies(connection, ids)]
+            for event in labels.standing(connection, ids):  # Each person's latest.
+                events[event.film_id, event.kind, event.user_id or -event.id] = event
+        queues.expose(connection, ids, actor.id)
+    opinions = [
+        {"who": event.who or ("Reference" if event.reference else "Imported")}
+        | {"value": event.value, "note": event.note, "copy": event.film_id != member.film_id}
+        for event in events.values()
+    ]
+    value = member.mark or member.label
+    return {"state": member.state, "value": value, "basis": member.basis, "opinions": opinions}
+
+
+def _item(connection: Connection, actor: Actor, member: Record) -> dict[str, Any]:
+    return {"film": member.digest, "seen": queues.is_exposed(connection, member.film_id, actor.id)}

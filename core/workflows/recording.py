@@ -54,19 +54,15 @@ class Recorder:
             entry = {"origin": self._origin, "path": row.path, "folder": row.folder}
             entry["source"] = row.source or self._report.dataset
             entry["sha256"] = row.sha256 if row.repacked else item.sha256
-            entry_id = films.put_entry(
-                connection, {**film, **entry, "patient": next(iter(patients), None)}
-            )
-            counts[
-                "new"
-                if films.add_member(connection, dataset_id, filed.film_id, entry_id)
-                else "merged"
-            ] += 1
+            patient = {"patient": next(iter(patients), None)}
+            entry_id = films.put_entry(connection, {**film, **entry, **patient})
+            new = films.add_member(connection, dataset_id, filed.film_id, entry_id)
+            counts["new" if new else "merged"] += 1
             self._given[entry_id] |= {
                 key for other in item.rows if other.path == row.path for key in other.labels
             }
             if self._given[entry_id] or row.corrects:
-                self._label(connection, film, entry_id)
+                self._label(connection, film, entry_id, exported=bool(row.sha256))
         if filed.looks_lateral:
             self._flag(item.rows[0], "Taken, but it looks like a lateral view.")
         self.rows[filed.film_id] += item.rows
@@ -79,12 +75,16 @@ class Recorder:
         if gone and row.path not in (entry.path for entry in earlier):
             films.move_entry(connection, gone[0].id, row.path)
 
-    def _label(self, connection: Connection, film: dict[str, int], entry_id: int) -> None:
+    def _label(
+        self, connection: Connection, film: dict[str, int], entry_id: int, exported: bool
+    ) -> None:
         given, standing = self._given[entry_id], labels.standing_for_entry(connection, entry_id)
         for event in standing:
             if event.value not in given:
                 labels.revoke(connection, event)
                 self._report.counts["labels corrected"] += 1
+        if exported:  # What it only repeats must not outlive the read that it came from.
+            standing = labels.standing(connection, [film["film_id"]])
         for key in sorted(given - {event.value for event in standing}):
             labels.add(connection, **film, kind=Kind.IMPORTED, value=key, entry_id=entry_id)
 

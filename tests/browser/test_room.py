@@ -68,8 +68,9 @@ def test_row_20_labels_outlast_a_refresh_a_restart_and_a_login_that_ran_out(page
         expect(page.get_by_role("link", name="Log in again")).to_be_visible()
         page.once("dialog", lambda dialog: dialog.accept())
         page.goto(f"{server.url}/login")
-        enter(page, server, staffed, staffed.first)
-        all_saved(page)
+        log_in(page, server, staffed.login(staffed.first))
+        page.goto(f"{server.url}/annotate")
+        expect(page.locator("#lb-flash")).to_contain_text("Sent.")
     assert reads(staffed.home) == given
 
 

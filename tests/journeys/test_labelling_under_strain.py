@@ -32,7 +32,7 @@ def eight_labelling(staffed, server, saved):
                         "token": secrets.token_hex(8),
                         "dataset": 1,
                         "value": rng.choice(CLASSES),
-                    } | item
+                    } | {"film": item["film"]}
                     for _ in "12":
                         client.post("annotate/api/act", json=press).raise_for_status()
                         saved[press["token"]] = press["film"], press["value"]

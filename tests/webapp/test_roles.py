@@ -85,6 +85,7 @@ def test_an_annotator_cannot_reach_an_admins_queue_or_a_blind_films_scores(site)
     assert site.call(site.first, "GET", "/annotate/films/{film}/predictions").status_code == 403
     assert site.call(site.first, "GET", "/annotate/api/open").json() == {
         "film": site.film,
+        "seen": False,
         "own": None,
     }
 

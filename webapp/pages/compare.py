@@ -145,11 +145,9 @@ class ComparePage:
             else:
                 yield from self._read_many(files, chosen or list(self._lineup.slots))
                 return
-        style = film and render("film.html", picture=shown(film))
-        yield self._show([findings], 1, chosen, bool(film)) | {
-            self._upload: None,
-            self._film: style or "",
-        }
+        style = render("film.html", picture=shown(film)) if film else ""
+        fresh: Update = {self._upload: None, self._film: style}
+        yield self._show([findings], 1, chosen, busy=bool(film)) | fresh
         if film:
             # Models that are not ticked run too, last: the film is gone by the time one is ticked.
             order = sorted(

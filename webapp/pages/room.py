@@ -59,10 +59,6 @@ def _room(prefix: str) -> APIRouter:
         labelling.act(home, actor, press, adjudicating)
         return {"saved": True}
 
-    @router.get("/api/open")
-    def open_film(home: AtHome, actor: Who, dataset: Id, film: str) -> dict[str, Any]:
-        return queues.open_film(home, actor, dataset, film, reveal=adjudicating)
-
     return router
 
 
@@ -91,6 +87,16 @@ def take(home: AtHome, actor: Who, asked: _Take) -> dict[str, Any]:
 @router.get("/api/progress")
 def progress(home: AtHome, actor: Who, dataset: Id, queue: str) -> dict[str, int]:
     return queues.progress(home, actor, dataset, queue)
+
+
+@router.get("/api/open")
+def open_film(home: AtHome, actor: Who, dataset: Id, film: str) -> dict[str, Any]:
+    return queues.open_film(home, actor, dataset, film)
+
+
+@router.get("/api/review")
+def review(home: AtHome, actor: Who, dataset: Id, film: str) -> dict[str, Any]:
+    return queues.review(home, actor, dataset, film)
 
 
 @router.post("/api/release")

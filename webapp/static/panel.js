@@ -43,23 +43,31 @@ function say(state, ...parts) {
   find("#lb-saving").replaceChildren(...parts);
 }
 
-/** The models take a moment, so this is called for the next film too. */
-export function fetchPredictions(item) {
-  if (item?.review) item.predictions ??= call(`annotate/films/${item.film}/predictions`).catch(() => []);
+/** In a review, this is called for the next film too, as the models take a moment. */
+export function fetchReview(item) {
+  if (!item || !find("#lb-review")) return;
+  const query = new URLSearchParams({ dataset: find("#lb-room").dataset.dataset, film: item.film });
+  item.review ??= call(`annotate/api/review?${query}`).catch(() => null);
+  item.predictions ??= item.review.then(() => call(`annotate/films/${item.film}/predictions`)).catch(() => []);
+  return item.review;
 }
 
-export async function showReview(item, viewer) {
+/** A blind queue may hold a film whose label this person has been shown before. */
+export function showBlindness(item) {
+  if (find("#lb-review")) return;
+  find("#lb-blind").textContent = item?.seen ? "Not blind: label seen" : "Blind";
+  find("#lb-blind").classList.toggle("lb-warning", Boolean(item?.seen));
+}
+
+export async function showReview(item, review, viewer) {
   const box = find("#lb-review");
-  box?.replaceChildren();
-  if (!item?.review) return;
-  const { state, value, basis, opinions = [] } = item.review;
+  const { state, value, basis, opinions } = review;
   const heading = value ? `Current label: ${titleOf(value)} (${basis})` : `No label (${state})`;
   const caption = element("p", { className: "lb-meta" }, "The models are reading…");
   const said = opinions.map(({ who, value, note, copy }) =>
     element("p", {}, `${who}${copy ? ", of a copy" : ""}: ${titleOf(value)}`, note ? ` “${note}”` : ""),
   );
-  box.append(element("strong", {}, heading), ...said, caption);
-  fetchPredictions(item);
+  box.replaceChildren(element("strong", {}, heading), ...said, caption);
   const predictions = await item.predictions;
   if (!caption.isConnected) return; // Another film is on screen by now.
   caption.textContent = predictions.length ? "Click a model for its heatmap." : "No model answered.";

@@ -1,13 +1,13 @@
 // The reading room: which film is on screen, which are loaded behind it, and what each key does.
 import { Outbox } from "./outbox.js";
-import { fetchPredictions, listPress, showOutcome, showReview } from "./panel.js";
+import { fetchReview, listPress, showBlindness, showOutcome, showReview } from "./panel.js";
 import { call, post, randomToken } from "./staff.js";
 import { Viewer, loadPicture } from "./viewer.js";
 
 const find = (selector) => document.querySelector(selector);
 const room = find("#lb-room");
 const { queue, one, area } = room.dataset;
-const [dataset, user, tab] = [+room.dataset.dataset, +room.dataset.user, randomToken()];
+const [dataset, user, tab] = [+room.dataset.dataset, +document.body.dataset.user, randomToken()];
 const [stage, curtain, note, cleared] = ["#lb-stage", "#lb-curtain", "[name=note]", "[name=cleared]"].map(find);
 const viewer = new Viewer(find("canvas"), find("[name=level]"), find("[name=width]"));
 const POLL_MS = 2000;
@@ -44,7 +44,9 @@ async function show(item, noteText = "") {
   [current, paintedAt, note.value] = [item, null, noteText];
   if (cleared) cleared.checked = false;
   delete stage.dataset.film;
-  showReview(item, viewer);
+  find("#lb-review")?.replaceChildren();
+  showBlindness(item);
+  const review = fetchReview(item);
   if (!item?.picture) {
     viewer.show(null);
     drawCurtain("Loading…");
@@ -55,7 +57,9 @@ async function show(item, noteText = "") {
     drawCurtain(`The film cannot be loaded. ${error.message}`);
     await new Promise((resume) => setTimeout(resume, POLL_MS));
   }
+  const evidence = review && (await review);
   if (!item || item !== current) return;
+  if (evidence) showReview(item, evidence, viewer);
   viewer.show(item.picture);
   curtain.hidden = true;
   const record = find("#lb-record");
@@ -63,7 +67,7 @@ async function show(item, noteText = "") {
   requestAnimationFrame(() => {
     if (item === current) [paintedAt, stage.dataset.film] = [performance.now(), item.film];
   });
-  fetchPredictions(ahead[0]);
+  fetchReview(ahead[0]);
 }
 
 let refilling = false;
@@ -84,7 +88,7 @@ async function refill() {
     ahead.push(...taken.films.filter((item) => !films().includes(item.film)));
     if (!current && ahead.length) show(ahead.shift());
     ahead.forEach(load);
-    fetchPredictions(ahead[0]);
+    fetchReview(ahead[0]);
     if (!current || count.left <= films().length || answered.length % 20 === 0) await recount();
   } catch (error) {
     if (!current) drawCurtain(error.message);
@@ -201,7 +205,7 @@ addEventListener("pagehide", () => {
 outbox.waiting.forEach(listPress);
 outbox.send();
 if (one) {
-  call(`${area}/api/open?${new URLSearchParams({ dataset, film: one })}`).then(
+  call(`annotate/api/open?${new URLSearchParams({ dataset, film: one })}`).then(
     (item) => {
       markChosen(item.own?.value);
       show(item, item.own?.note ?? "");

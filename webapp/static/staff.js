@@ -99,6 +99,23 @@ async function followJobs() {
   }
 }
 
+// Labels that a closed reading room could not send.
+async function sendLeftovers() {
+  if (!document.body.dataset.user || document.querySelector("#lb-room")) return;
+  const { Outbox } = await import("./outbox.js");
+  const notice = element("p");
+  const refused = [];
+  const outbox = new Outbox(document.body.dataset.user, (_, state, error) => {
+    if (state === "failed") refused.push(`One was not saved. ${error.message}`);
+    const waiting = outbox.waiting.length;
+    const news = waiting ? `${waiting} still to be sent.` : "Sent. Reload to see them.";
+    notice.textContent = ["Labels were waiting in this browser.", news, ...refused].join(" ");
+    Object.assign(document.querySelector("#lb-flash"), { hidden: false }).append(notice);
+  });
+  outbox.send();
+}
+
 showFlash();
+sendLeftovers();
 showLocalTimes();
 followJobs();

@@ -84,3 +84,11 @@ def test_an_uploaded_table_reads_nothing_outside_the_upload(home, tmp_path, with
     incoming.run_import(home, jobs.claim(home), silent)
     assert list(exported(home)) == ["1.png"] * with_films
     assert len(jobs.job_report(home, OPERATOR, 1, None)[1]) == 4 - with_films
+
+
+def test_uploading_a_corrected_table_corrects(home):
+    for batch, label in {"a": "covid", "b": "normal"}.items():
+        upload(home, {"t.csv": f"path,label\n1.png,{label}", "1.png": encoded(chest())}, batch * 32)
+        sql(home, "DELETE FROM jobs WHERE kind = 'score'")
+        incoming.run_import(home, jobs.claim(home), silent)
+    assert exported(home)["1.png"]["label"] == "normal"

@@ -3,11 +3,14 @@ import zipfile
 
 import pytest
 
+from core.workflows.accounts import first_admin
 from core.workflows.datasets import configure
 from core.workflows.home import Home
 from core.workflows.importing import import_films
+from core.workflows.labelling import void_labels
+from core.workflows.logins import identify, log_in
 from tests.films import chest, dicom, save
-from tests.stored import events, export, exported, rows_of
+from tests.stored import events, export, exported, rows_of, table
 
 NAMES = ["a/1.png", "b/1.png", "胸部 é.png", "=1+1.png", "deep.dcm", "blank.png"]
 
@@ -91,8 +94,34 @@ def test_a_csv_finds_its_films_in_a_zip_or_in_the_store(home, tmp_path):
     archive = tmp_path / "set.zip"
     shutil.make_archive(tmp_path / "set", "zip", tmp_path / "set")
     import_films(home, archive)
-    table = export(home, tmp_path / "t.csv")
-    assert import_films(Home(tmp_path / "other"), table).tally == {"tuberculosis": 1}
+    listed = export(home, tmp_path / "t.csv")
+    assert import_films(Home(tmp_path / "other"), listed).tally == {"tuberculosis": 1}
     archive.unlink()
-    assert import_films(home, table).tally == {"tuberculosis": 1}
-    assert "zip export" in import_films(Home(tmp_path / "third"), table).remarks[0].reason
+    assert import_films(home, listed).tally == {"tuberculosis": 1}
+    assert "zip export" in import_films(Home(tmp_path / "third"), listed).remarks[0].reason
+
+
+@pytest.mark.parametrize("name", ["pcr", "mined"])
+def test_a_zip_keeps_which_labels_are_reference_truth(staffed, tmp_path, name):
+    for dataset, label in {"pcr": "covid", "mined": "normal"}.items():
+        import_films(staffed.home, table(tmp_path, [(1, label)], f"{dataset}.csv"))
+    configure(staffed.home, staffed.admin, 1, "covid,normal", 1, True)
+    other = Home(tmp_path / "other")
+    import_films(other, export(staffed.home, tmp_path / f"{name}.zip", name))
+    assert exported(other, name) == exported(staffed.home, name)
+    assert exported(other, name)["1.png"]["basis"] == "reference"
+
+
+def test_a_restored_name_can_become_the_first_admin(worked, tmp_path):
+    other = Home(tmp_path / "other")
+    import_films(other, export(worked, tmp_path / "t.zip"))
+    first_admin(other, "admin", "long enough")
+    assert identify(other, log_in(other, "admin", "long enough", "here")).is_admin
+
+
+def test_importing_ones_own_csv_does_not_shield_a_read_from_voiding(staffed, tmp_path):
+    (film,) = staffed.add(1)
+    staffed.label(staffed.first, film, "covid")
+    import_films(staffed.home, export(staffed.home, tmp_path / "out.csv"), "t")
+    void_labels(staffed.home, staffed.admin, "first")
+    assert staffed.current(film) == ("unlabelled", None)

@@ -107,6 +107,8 @@ def test_two_reads_that_differ_wait_for_adjudication(staffed):
         ("conflict", None),
         films,
     )
+    with pytest.raises(LightboxError, match="labelled covid"):
+        configure(staffed.home, staffed.admin, 1, "normal, TB", 2, False)
     with pytest.raises(Forbidden):
         staffed.take(staffed.first, "disputed")
     with pytest.raises(Forbidden):
@@ -140,6 +142,13 @@ def test_a_read_is_blind_until_the_reader_has_been_shown_a_label(staffed):
     with pytest.raises(Forbidden):
         browsing.models_on(staffed.home, staffed.first, None, films[0])
     assert staffed.take(staffed.first, "wrong") == films[:1]
+    assert queues.review(staffed.home, staffed.first, 1, films[0])["value"] == "covid"
+    with pytest.raises(Forbidden):
+        queues.review(staffed.home, staffed.first, 1, films[1])
+    assert [queues.open_film(staffed.home, staffed.first, 1, film)["seen"] for film in films] == [
+        True,
+        False,
+    ]
     browsing.browse(staffed.home, staffed.admin, browsing.Filters(), 1, 1)
     for actor in (staffed.first, staffed.admin):
         for film in films:

@@ -3,8 +3,9 @@ import pytest
 from core.errors import Forbidden, LightboxError, NotFound, TooOften
 from core.workflows import offers
 from core.workflows.evaluating import dataset_films
+from core.workflows.importing import import_films
 from tests.films import chest, dicom, encoded
-from tests.stored import exported, files_holding, rows_of, sql
+from tests.stored import export, exported, files_holding, rows_of, sql
 
 
 @pytest.fixture
@@ -101,3 +102,22 @@ def test_offers_are_limited_in_rate_and_in_size(offer, monkeypatch):
     monkeypatch.setattr(offers, "MAX_UNCLEARED_BYTES", 100_000)
     with pytest.raises(TooOften, match="no room"):
         offer(100, "elsewhere")
+
+
+def test_a_cleared_film_that_turns_out_to_identify_someone_is_held_back_again(staffed, offer):
+    offer()
+    (film,) = staffed.take(staffed.first, "offered")
+    staffed.label(staffed.first, film, "normal", cleared=True)
+    staffed.label(staffed.second, film, "(identifying)")
+    assert exported(staffed.home) == {}
+    sql(staffed.home, "UPDATE offers SET expires_at = datetime(expires_at, '-2 hours')")
+    offers.expire(staffed.home)
+    assert not stored(staffed.home)
+
+
+def test_a_withdrawal_follows_the_film_into_other_datasets(staffed, offer, tmp_path):
+    code = offer()
+    staffed.label(staffed.first, staffed.take(staffed.first, "offered")[0], "normal", cleared=True)
+    import_films(staffed.home, export(staffed.home, tmp_path / "merged.zip"))
+    offers.withdraw(staffed.home, code)
+    assert (stored(staffed.home), exported(staffed.home)) == ([], {})
