@@ -28,4 +28,4 @@ def write_whole(path: Path, data: bytes | Iterable[bytes]) -> None:
 
 def printable(name: str) -> str:
     """A file's name may hold bytes that are no text, which SQLite and JSON refuse."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
