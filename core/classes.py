@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 TITLES = {
     "covid": "COVID-19",
@@ -33,9 +33,14 @@ def squeeze(text: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def standard_class(name: str) -> str | None:
+def spelt_as(name: str, spellings: Mapping[str, str]) -> str | None:
+    """The first key whose pattern matches the name's letters and digits."""
     letters = squeeze(name)
-    return next((key for key, forms in _SPELLINGS.items() if re.fullmatch(forms, letters)), None)
+    return next((key for key, forms in spellings.items() if re.fullmatch(forms, letters)), None)
+
+
+def standard_class(name: str) -> str | None:
+    return spelt_as(name, _SPELLINGS)
 
 
 def class_keys(text: str) -> tuple[str, ...]:
@@ -58,6 +63,11 @@ def class_keys(text: str) -> tuple[str, ...]:
     words = re.sub(r"^(-?\d+)[.,]0+$", r"\1", words)  # Spreadsheets write 1 as 1.0.
     words = re.sub(r"^-(?=\d)", "minus ", words).replace("+", " positive ")
     return ("-".join(re.findall(r"[^\W_]+", words))[:64],)
+
+
+def class_list(names: Iterable[str]) -> list[str]:
+    """Each name's keys, once, in the order given."""
+    return list(dict.fromkeys(key for name in names for key in class_keys(name)))
 
 
 def in_order(keys: Iterable[str]) -> tuple[str, ...]:

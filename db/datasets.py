@@ -9,7 +9,7 @@ from db.tables import Record, datasets, entries, films, groups, members
 OFFERED = "offered"
 
 _MEMBER = (
-    select(members, films.c.digest, films.c.copy_set)
+    select(members, films.c.digest)
     .join(films)
     .where(members.c.dataset_id == bindparam("dataset"), films.c.digest == bindparam("digest"))
 )
@@ -64,7 +64,7 @@ def contents(connection: Connection, dataset_id: int | None) -> Sequence[Record]
     statement = (
         select(
             *members.c["dataset_id", "film_id", "state", "label", "mark", "basis"],
-            *films.c["digest", "fingerprint", "group_id", "copy_set"],
+            *films.c["digest", "fingerprint", "group_id"],
             *entries.c["path", "folder", "sha256", "source", "patient"],
             groups.c.split,
         )

@@ -44,7 +44,7 @@ def _waiting(queue: str) -> ColumnElement[bool]:
 
 
 def _free(queue: str) -> Select[*tuple[Any, ...]]:
-    columns = select(members, films.c.digest, films.c.copy_set).join(films)
+    columns = select(members, films.c.digest).join(films)
     return columns.where(_waiting(queue), ~_skipped, ~_taken)
 
 

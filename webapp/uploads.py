@@ -69,9 +69,9 @@ def received(folder: Path, files: Sequence[Mapping[str, Any]]) -> Iterator[list[
                     (folder / parent).rmdir()
 
 
-def sweep(folder: Path, older_than: float = ORPHAN_SECONDS) -> None:
+def sweep(folder: Path) -> None:
     """Delete uploads that were never read, as when a tab was closed or the server was killed."""
     for request in folder.glob("*"):
         with suppress(OSError):
-            if time.time() - request.stat().st_mtime >= older_than:
+            if time.time() - request.stat().st_mtime >= ORPHAN_SECONDS:
                 shutil.rmtree(request)

@@ -94,15 +94,15 @@ class _Pictures:
         self._uses: dict[str, int] = {}
 
     def save(self, film: "Radiograph", reading: "Reading", record: dict[str, Any]) -> None:
-        from core.imaging.overlay import heat_layer, overlay, shown
+        from core.imaging.overlay import overlay, shown
 
         stem = self._unused(
             Path(reading.file).stem.replace("\\", "_").encode()[:120].decode(errors="ignore")
         )
         picture = shown(film)
         for key, prediction in reading.models.items():
-            label, path = prediction.label, self._folder / f"{stem}.{key}.png"
-            layer = heat_layer(prediction.heatmaps[label], prediction.probabilities[label])
+            path = self._folder / f"{stem}.{key}.png"
+            layer = prediction.layer(prediction.label)
             overlay(picture, layer, prediction.region).save(path, compress_level=1)
             record["models"][key]["heatmap"] = str(path)
 

@@ -18,8 +18,6 @@ class Row:
     source: str = ""
     patient: str = ""
     split: str | None = None
-    listed: bool = False
-    """Named by a table, so that it was meant as a film whatever it turns out to be."""
     corrects: bool = False
     """Its table has a label column, so that a blank takes an earlier label back."""
     sha256: str = ""

@@ -16,7 +16,7 @@ from core.errors import LightboxError
 SETTINGS, HISTORY = "lightbox-dataset.json", "lightbox-history.csv"
 """In a zip export, beside its table."""
 
-_TABLES = (".csv", ".tsv", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 def read_listing(
@@ -29,7 +29,7 @@ def read_listing(
         return tree, _read_tree(tree, folders_are_classes)
     if not path.is_file():
         raise LightboxError(f"{path} does not exist.")
-    if suffix not in (*_TABLES, ".txt"):
+    if suffix not in (*TABLE_SUFFIXES, ".txt"):
         raise LightboxError(f"{path.name} is not a folder, a zip, or a CSV or xlsx table.")
     tree = Folder(path.parent, confined)
     return tree, _read_tables(read_tables(tree, path.name))
@@ -55,7 +55,7 @@ def _read_tree(tree: Tree, folders_are_classes: bool) -> Listing:
     for name in names:
         if (
             posixpath.dirname(name) == top
-            and name.lower().endswith(_TABLES)
+            and name.lower().endswith(TABLE_SUFFIXES)
             and not is_hidden(name)
             and not name.endswith(HISTORY)
         ):

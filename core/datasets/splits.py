@@ -1,9 +1,8 @@
 """Which side of the split a group is on."""
 
-import re
 from collections.abc import Iterable
 
-from core.classes import squeeze
+from core.classes import spelt_as
 
 # In rising order of precedence.
 _SPELLINGS = {
@@ -15,8 +14,7 @@ SPLITS = tuple(_SPELLINGS)
 
 
 def split_named(name: str) -> str | None:
-    letters = squeeze(name)
-    return next((key for key, forms in _SPELLINGS.items() if re.fullmatch(forms, letters)), None)
+    return spelt_as(name, _SPELLINGS)
 
 
 def drawn_split(digest: str) -> str:

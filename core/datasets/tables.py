@@ -115,8 +115,8 @@ class Table:
             patient = known.patient
         if not source and patient in ("", known.patient):
             source = known.source
-        row = Row(place, name, path, folder, labels, source, patient, split, listed=True)
-        return replace(row, corrects="label" in self._columns)
+        corrects = "label" in self._columns
+        return Row(place, name, path, folder, labels, source, patient, split, corrects)
 
     def _exported_rows(self, place: str, cell: dict[str, str]) -> list[Row]:
         """A film whose file is gone may still be in the store, under its hash."""
@@ -139,10 +139,6 @@ class Table:
             cell["source"],
             cell["patient"],
             _split(cell["split"]),
-        )
-        row = replace(
-            row,
-            listed=True,
             corrects=True,
             sha256=cell["sha256"],
             repacked=bool(cell["originalpath"]),

@@ -29,9 +29,15 @@ def stack(fingerprints: Sequence[bytes]) -> np.ndarray:
 class FingerprintIndex:
     """A growing list of fingerprints that can be searched for copies."""
 
-    def __init__(self) -> None:
+    def __init__(self, fingerprints: np.ndarray | None = None) -> None:
         self._words = np.empty((BYTES // 8, 0), np.uint64)
         self._count = 0
+        if fingerprints is not None:
+            self.extend(fingerprints)
+
+    def __contains__(self, wanted: bytes) -> bool:
+        """Whether the list holds the film, or a copy of it."""
+        return len(self.copies_of(wanted)) > 0
 
     def extend(self, fingerprints: np.ndarray) -> None:
         end = self._count + len(fingerprints)

@@ -19,6 +19,9 @@ from core.progress import Progress, silent
 if TYPE_CHECKING:
     from core.models.classifier import Classifier
 
+PATIENCE = 20.0
+"""Seconds that a reading on a page waits for models that are still loading."""
+
 log = logging.getLogger(__name__)
 
 

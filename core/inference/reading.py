@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from PIL import Image
 
 from core.classes import in_order
+from core.imaging.overlay import heat_layer
 from core.imaging.preprocessing import Region
 from core.inference.lineup import Lineup, Slot
 
@@ -24,6 +26,10 @@ class Prediction:
     @property
     def label(self) -> str:
         return _likeliest(self.probabilities)
+
+    def layer(self, key: str) -> Image.Image:
+        """A class's heatmap, as it is drawn."""
+        return heat_layer(self.heatmaps[key], self.probabilities[key])
 
 
 @dataclass

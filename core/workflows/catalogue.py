@@ -44,11 +44,10 @@ def lineup(home: Home, names: Iterable[str] = ()) -> Lineup:
     if refs := [resolve(home, name) for name in names]:
         return line_up(home.models, refs)
     refs = served(home)
-    ensemble = [ref for ref in refs if ref.name == ENSEMBLE]
-    with suppress(BrokenModel):
-        for ref in ensemble:
-            home.models.weights(home.models.manifest(ref))
-            return line_up(home.models, ensemble, beside=refs)
+    if ensemble := next((ref for ref in refs if ref.name == ENSEMBLE), None):
+        with suppress(BrokenModel):  # Without a sound ensemble, every served model votes.
+            home.models.weights(home.models.manifest(ensemble))
+            return line_up(home.models, [ensemble], beside=refs)
     return line_up(home.models, refs)
 
 

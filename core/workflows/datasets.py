@@ -6,7 +6,7 @@ from collections.abc import Collection
 from sqlalchemy import Connection
 
 from core.annotation.consensus import State
-from core.classes import STANDARD, class_keys, in_order
+from core.classes import STANDARD, class_list, in_order
 from core.errors import LightboxError, NotFound
 from core.workflows.actors import Actor
 from core.workflows.current_labels import refresh
@@ -55,8 +55,7 @@ def configure(
 ) -> None:
     """`classes` are separated by commas or line breaks, in the order of their keys."""
     actor.require_admin()
-    names = re.split(r"[,;\n]", classes)
-    keys = list(dict.fromkeys(key for name in names for key in class_keys(name)))
+    keys = class_list(re.split(r"[,;\n]", classes))
     if not 2 <= len(keys) <= MAX_CLASSES or reads not in (1, 2):
         raise LightboxError(f"A dataset has 2 to {MAX_CLASSES} classes, and one read or two.")
     with home.db.write() as connection:

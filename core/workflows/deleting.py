@@ -37,9 +37,8 @@ def plan_deletion(home: Home, actor: Actor, digest: str, patient: bool) -> Delet
     models = []
     for ref in home.models.every():
         with suppress(BrokenModel):
-            index = FingerprintIndex()
-            index.extend(home.models.weights(home.models.manifest(ref))[TRAINED_ON])
-            if any(len(index.copies_of(film.fingerprint)) for film in films):
+            index = FingerprintIndex(home.models.weights(home.models.manifest(ref))[TRAINED_ON])
+            if any(film.fingerprint in index for film in films):
                 models.append(ref)
     return Deletion(films, models)
 

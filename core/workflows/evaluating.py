@@ -11,7 +11,7 @@ from core.evaluation.metrics import score
 from core.evaluation.scores import Scores
 from core.imaging.fingerprint import FingerprintIndex
 from core.models.classifier import Classifier, Loader
-from core.models.manifest import TRAINED_ON
+from core.models.manifest import TRAINED_ON, Manifest
 from core.progress import Progress, silent
 from core.training.features import pooled_features
 from core.workflows.catalogue import resolve
@@ -42,9 +42,8 @@ def evaluate(home: Home, model: str, dataset: str, progress: Progress = silent) 
             f"{dataset} has no test film that {manifest.name} can be scored on. Left out: "
             + describe_left_out(left_out)
         )
-    loader = Loader(home.models)
     members = [home.models.manifest(ref) for ref in manifest.members] or [manifest]
-    loaded = [loader.load(m, partial(progress, f"Downloading {m.title}")) for m in members]
+    loaded = load_models(home, members, progress)
     scores = score_films(home, loaded, manifest.classes, chosen, progress)
     return Evaluation(
         **dict(scores),
@@ -53,6 +52,11 @@ def evaluate(home: Home, model: str, dataset: str, progress: Progress = silent) 
         dataset=dataset,
         left_out=left_out,
     )
+
+
+def load_models(home: Home, manifests: Sequence[Manifest], progress: Progress) -> list[Classifier]:
+    loader = Loader(home.models)
+    return [loader.load(m, partial(progress, f"Downloading {m.title}")) for m in manifests]
 
 
 def dataset_films(home: Home, name: str) -> tuple[str, Films]:
@@ -68,13 +72,12 @@ def scorable(
 
     A film counts as trained on if the model saw it, a copy, or another film of its group.
     """
-    index = FingerprintIndex()
-    index.extend(trained_on)
+    index = FingerprintIndex(trained_on)
     test = [film for film in films if film.split == "test"]
     groups = {film.group_id for film in test}
     with home.db.read() as connection:
         relatives = [film for film in on_test_side(connection) if film.group_id in groups]
-    seen = {film.group_id for film in relatives if len(index.copies_of(film.fingerprint))}
+    seen = {film.group_id for film in relatives if film.fingerprint in index}
     labelled = [film for film in test if film.state == State.LABELLED]
     known = [film for film in labelled if film.label in classes]
     chosen = [film for film in known if film.group_id not in seen]

@@ -31,7 +31,6 @@ class Summary:
 
 class Filed(NamedTuple):
     film_id: int
-    split: str
     near_copy: bool
     looks_lateral: bool
 
@@ -55,17 +54,17 @@ class Filer:
         """File a film, or the digest of one that is stored. `split` is the side asked for."""
         digest = film if isinstance(film, str) else film.digest
         if stored := films.by_digest(connection, digest):
-            _, split = _group(connection, {stored.group_id: stored.split}, patients, split, digest)
-            return Filed(stored.id, split, False, stored.looks_lateral)
+            _group(connection, {stored.group_id: stored.split}, patients, split, digest)
+            return Filed(stored.id, False, stored.looks_lateral)
         assert isinstance(film, Summary)
         found = self._index.copies_of(film.fingerprint)
         copies = films.by_ids(connection, [self._ids[position] for position in found])
         sides = {copy.group_id: copy.split for copy in copies}
-        group, split = _group(connection, sides, patients, split, digest)
+        group = _group(connection, sides, patients, split, digest)
         values = vars(film) | {"group_id": group}
         self._ids.append(films.add(connection, values, {copy.copy_set for copy in copies}))
         self._index.extend(stack([film.fingerprint]))
-        return Filed(self._ids[-1], split, bool(copies), film.looks_lateral)
+        return Filed(self._ids[-1], bool(copies), film.looks_lateral)
 
 
 def _group(
@@ -74,8 +73,8 @@ def _group(
     patients: set[str],
     asked: str | None,
     digest: str,
-) -> tuple[int, str]:
-    """Make one group of these groups and the patients' own; return its id and side."""
+) -> int:
+    """Make one group of these groups and the patients' own; return its id."""
     for patient in patients:
         if known := films.patient_group(connection, patient):
             sides[known.id] = known.split
@@ -85,8 +84,7 @@ def _group(
             films.join_groups(connection, sides, split)
         group = min(sides)
     else:
-        split = asked or drawn_split(digest)
-        group = films.add_group(connection, split)
+        group = films.add_group(connection, asked or drawn_split(digest))
     for patient in patients:
         films.add_patient(connection, patient, group)
-    return group, split
+    return group

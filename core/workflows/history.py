@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError, field_val
 from sqlalchemy import Connection
 
 from core.annotation.consensus import Kind
-from core.classes import class_keys
+from core.classes import class_list
 from core.datasets.reader import HISTORY, SETTINGS
 from core.datasets.sheets import BadTable, read_sheets, table_bytes
 from core.datasets.trees import Tree
@@ -33,7 +33,7 @@ class DatasetSettings(BaseModel):
     @field_validator("classes")
     @classmethod
     def _as_keys(cls, names: list[str]) -> list[str]:
-        return list(dict.fromkeys(key for name in names for key in class_keys(name)))
+        return class_list(names)
 
 
 class _Event(BaseModel):

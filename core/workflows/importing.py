@@ -59,9 +59,9 @@ def import_films(
     ).strip()
     tree, listing = read_listing(path, folders_are_classes, confined=upload is not None)
     archive = read_archive(tree, listing.top)
-    by_file = defaultdict(list)
+    by_file, default = defaultdict(list), class_keys(label)
     for row in listing.rows:
-        labels = () if archive else row.labels or class_keys(label)  # A history brings its own.
+        labels = () if archive else row.labels or default  # A history brings its own.
         folder = (
             re.sub(f"^{re.escape(upload.as_posix())}/?", "", row.folder) if upload else row.folder
         )
@@ -121,7 +121,8 @@ def _open(home: Home, tree: Tree, key: bytes, rows: list[Row]) -> _Outcome:
         if reason := refusal(film):
             raise UnreadableFilm(reason)
     except UnreadableFilm as error:
-        meant = first.listed or first.name.lower().endswith(_PICTURES)
+        # What a table names was meant as a film, whatever it turns out to be.
+        meant = first.place or first.name.lower().endswith(_PICTURES)
         kind = SKIPPED if isinstance(error, NotAPicture) and not meant else LEFT_OUT
         return [Remark(kind, row.place, row.path, str(error)) for row in rows]
     home.films.save(film)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field
 
+from core.datasets.reader import TABLE_SUFFIXES
 from core.errors import LightboxError
 from core.progress import Progress
 from core.workflows.actors import Actor
@@ -20,7 +21,7 @@ from db import jobs
 MAX_UPLOAD_BYTES = 50 * 1024**3
 _KEEP_FREE = 1024**3
 _ORPHAN_SECONDS = 3600
-_WHOLE = (".zip", ".csv", ".tsv", ".xlsx")
+_WHOLE = (".zip", *TABLE_SUFFIXES)
 
 
 class ImportRequest(BaseModel):

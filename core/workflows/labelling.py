@@ -59,7 +59,7 @@ def act(home: Home, actor: Actor, action: Action, adjudicating: bool = False) ->
         else:
             dataset = dataset_by_id(connection, action.dataset)
             if action.action == "undo":
-                _undo(connection, actor, action)
+                _undo(connection, actor, action, member)
             else:
                 kind = Kind.ADJUDICATED if adjudicating else Kind.READ
                 _label(connection, actor, action, kind, dataset, member)
@@ -100,12 +100,9 @@ def _label(
     )
 
 
-def _undo(connection: Connection, actor: Actor, action: Action) -> None:
+def _undo(connection: Connection, actor: Actor, action: Action, member: Record) -> None:
     event = labels.by_token(connection, action.undoes or "")
-    if (
-        event is None
-        or event.film_id != find_member(connection, action.dataset, action.film).film_id
-    ):
+    if event is None or event.film_id != member.film_id:
         raise NotFound("The label to undo was never stored.")
     if event.user_id != actor.id:
         raise Forbidden("You can undo your own labels only.")

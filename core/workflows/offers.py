@@ -61,6 +61,7 @@ def offer(home: Home, png: bytes, consent: bool, suggestion: str, client: str) -
         if not attempts.admit(connection, limits, timedelta(hours=1)):
             raise TooOften("Too many films have been offered. Try again in an hour.")
     film, filer = _decoded(png), Filer()
+    summary = Summary.of(film)
     with home.db.read() as connection:
         filer.catch_up(connection)
     code = "-".join(secrets.token_hex(2) for _ in range(6))
@@ -69,7 +70,7 @@ def offer(home: Home, png: bytes, consent: bool, suggestion: str, client: str) -
             raise TooOften("There is no room for more offers until the waiting ones are read.")
         home.films.save(film)
         filer.catch_up(connection)
-        film_id = filer.file(connection, Summary.of(film), set(), None).film_id
+        film_id = filer.file(connection, summary, set(), None).film_id
         entry = {
             "origin": "",
             "path": f"{film.digest[:16]}.png",

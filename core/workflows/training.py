@@ -22,7 +22,7 @@ from core.training.features import pooled_features
 from core.training.loop import Examples, fit_head
 from core.training.recipes import Probe
 from core.workflows.catalogue import ENSEMBLE, resolve, served
-from core.workflows.evaluating import Films, dataset_films, scorable, score_films
+from core.workflows.evaluating import Films, dataset_films, load_models, scorable, score_films
 from core.workflows.home import Home
 
 
@@ -104,8 +104,7 @@ def train_ensemble(
         training=_joint_data([part.training for part in parts]),
     )
     seen = np.concatenate([home.models.weights(part)[TRAINED_ON] for part in parts])
-    loader = Loader(home.models)
-    loaded = [loader.load(part, partial(progress, f"Downloading {part.title}")) for part in parts]
+    loaded = load_models(home, parts, progress)
     return _test_and_save(home, manifest, {TRAINED_ON: _as_a_set(seen)}, loaded, films, progress)
 
 

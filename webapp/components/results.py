@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from core.classes import in_order
 from core.datasets.sheets import csv_text
-from core.imaging.overlay import heat_layer
 from core.inference.lineup import Lineup, Slot
-from core.inference.reading import Findings, read_together
+from core.inference.reading import Findings, Reading, read_together
 from core.workflows.predicting import csv_header, csv_row
 from webapp.components.html import data_address, render
 
@@ -26,11 +25,7 @@ def results(
     readings = [read_together(findings, lineup, chosen) for findings in files]
     if total > 1:
         labels = Counter(reading.label for reading in readings if reading.label)
-        rows: list[Sequence[object]] = [
-            csv_header(lineup),
-            *(csv_row(reading, lineup) for reading in readings),
-        ]
-        download = None if busy else data_address(csv_text(rows).encode("utf-8-sig"), "text/csv")
+        download = None if busy else _csv_address(readings, lineup)
         counts = {key: labels[key] for key in in_order(labels)}
         return (
             render("batch.html", readings=readings, total=total, counts=counts, download=download),
@@ -42,12 +37,10 @@ def results(
     )
     if files and files[0].rejection:
         reading = None
-    cards = render(
-        "cards.html",
-        reading=reading,
-        busy=busy,
-        slots=chosen,
-        classes=lineup.classes,
-        heat_layer=heat_layer,
-    )
+    cards = render("cards.html", reading=reading, busy=busy, slots=chosen, classes=lineup.classes)
     return verdict, cards
+
+
+def _csv_address(readings: Sequence[Reading], lineup: Lineup) -> str:
+    text = csv_text([csv_header(lineup), *(csv_row(reading, lineup) for reading in readings)])
+    return data_address(text.encode("utf-8-sig"), "text/csv")

@@ -13,7 +13,7 @@ from starlette.routing import Route
 from core.classes import STANDARD
 from core.imaging.overlay import OPACITY, shown
 from core.inference.lineup import Slot
-from core.inference.predictor import Predictor
+from core.inference.predictor import PATIENCE, Predictor
 from core.inference.reading import Findings, read_together
 from core.workflows import offers
 from core.workflows.examples import Example
@@ -24,7 +24,6 @@ from webapp.components.results import results
 from webapp.uploads import received
 
 MAX_FILES = 500
-_PATIENCE = 20.0  # Seconds that a reading on the page waits for models that are still loading.
 _REDRAW_SECONDS = 0.5
 
 Files = list[tuple[Path, str]]
@@ -153,14 +152,14 @@ class ComparePage:
             order = sorted(
                 self._lineup.slots, key=lambda slot: (not slot.ready, slot not in chosen)
             )
-            for slot in self._predictor.run(film, findings, order, True, _PATIENCE):
+            for slot in self._predictor.run(film, findings, order, True, PATIENCE):
                 yield self._show([findings], 1, chosen, busy=slot is not order[-1])
 
     def _read_many(self, files: Files, chosen: list[Slot]) -> Iterator[Update]:
         done: list[Findings] = []
         yield self._show(done, len(files), chosen, True) | {self._upload: None, self._film: ""}
         drawn = time.monotonic()
-        for _, findings in predict_files(self._predictor, files, chosen, patience=_PATIENCE):
+        for _, findings in predict_files(self._predictor, files, chosen, patience=PATIENCE):
             done.append(findings)
             if time.monotonic() - drawn > _REDRAW_SECONDS:
                 yield self._show(done, len(files), chosen, busy=True)

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from core.annotation.marks import MARKS
 from core.classes import title
 from core.errors import Forbidden, NotFound
-from core.imaging.overlay import heat_layer
 from core.workflows import browsing, labelling, queues
 from core.workflows.datasets import get_dataset
 from webapp.components.html import percent, picture_address
@@ -129,9 +128,7 @@ def predictions(request: Request, home: AtHome, actor: Who, digest: str) -> list
             "version": each.version,
             "reading": f"{title(each.label)} {percent(each.probabilities[each.label])}",
             "region": each.region,
-            "heatmap": picture_address(
-                heat_layer(each.heatmaps[each.label], each.probabilities[each.label])
-            ),
+            "heatmap": picture_address(each.layer(each.label)),
         }
         for slot in predictor.lineup.slots
         if (each := found.get(slot.key))
