@@ -24,6 +24,7 @@ def test_one_person_gets_from_first_start_to_labels_without_the_command_line(
         page.get_by_label("Name").fill("chief")
         page.get_by_label("Password").fill("long enough")
         page.get_by_role("button").click()
+        page.wait_for_url("**/admin")  # Until its scripts have run, the form takes no files.
         page.get_by_label("Choose a folder").set_input_files(tmp_path / "disc")
         page.get_by_role("button", name="Import").click()
         page.get_by_role("link", name="Report").click()
@@ -86,6 +87,7 @@ def test_a_disagreement_is_measured_adjudicated_and_deleted(page, staffed, tiny)
         page.goto(f"{server.url}/admin/films/{films[0]}")
         expect(page.locator("main")).to_contain_text(MARKUP)
         page.get_by_role("link", name="Delete the patient").click()
+        page.wait_for_url("**/delete?*")
         page.get_by_role("button", name="Delete for good").click()
         expect(page.locator("#lb-flash")).to_contain_text("Films deleted: 2")
     assert list(exported(staffed.home)) == ["2.png", "3.png"]
