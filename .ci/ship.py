@@ -5,6 +5,7 @@ PYTHONPATH=. python .ci/ship.py ENSEMBLE@VERSION
 
 import sys
 
+from core.models.names import model_title
 from core.models.store import write_model
 from core.workflows.catalogue import resolve
 from core.workflows.home import SHIPPED, Home
@@ -19,19 +20,19 @@ TERMS = (
 )
 
 
-def main(name: str) -> None:
+def main(wanted: str) -> None:
     home = Home()
-    ensemble = home.models.manifest(resolve(home, name))
+    ensemble = home.models.manifest(resolve(home, wanted))
     last = {ref.name: ref.numbers[0] for ref in home.models.shipped()}
     shipped = []
     for manifest in [*map(home.models.manifest, ensemble.members), ensemble]:
-        changes = {"version": str(last.get(manifest.name, 0) + 1), "licence": TERMS}
+        name = manifest.name.removesuffix(f"-{ensemble.name}")
+        changes = {"name": name, "title": model_title(name), "licence": TERMS}
+        changes["version"] = str(last.get(name, 0) + 1)
         if manifest.members:
             changes["members"] = tuple(shipped)
-        weights = home.models.weights(manifest)
-        shipped.append(
-            write_model(SHIPPED / manifest.name, manifest.model_copy(update=changes), weights).ref
-        )
+        model = home.models.open(manifest.ref).with_(**changes)
+        shipped.append(write_model(SHIPPED / name, model).ref)
         print(f"{manifest.ref} is shipped as {shipped[-1]}")
 
 

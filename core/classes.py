@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 TITLES = {
     "covid": "COVID-19",
@@ -77,4 +77,13 @@ def in_order(keys: Iterable[str]) -> tuple[str, ...]:
 
 
 def title(key: str) -> str:
+    if key.removeprefix("not-") in TITLES.keys() - {key}:
+        return f"Not {TITLES[key.removeprefix('not-')]}"
     return TITLES.get(key, key.replace("-", " ").capitalize())
+
+
+def as_class(label: str, classes: Collection[str]) -> str | None:
+    """The class that a label counts as. Beside `covid`, the class `not-covid` takes all others."""
+    if label in classes:
+        return label
+    return next((f"not-{key}" for key in classes if f"not-{key}" in classes), None)

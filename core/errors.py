@@ -1,5 +1,7 @@
 """The errors that users are shown as a message, without a traceback."""
 
+import re
+
 
 class LightboxError(Exception):
     """A fault that the user can mend. The message names its cause."""
@@ -15,3 +17,17 @@ class NotFound(LightboxError):
 
 class TooOften(LightboxError):
     """A rate limit has been reached."""
+
+
+class BrokenModel(LightboxError):
+    """A model's files, or its backbone's, are missing or damaged."""
+
+
+def shortage(error: BaseException) -> str | None:
+    """A plain message if the cause is a full disk or a lack of memory, whichever library met it."""
+    text = f"{type(error).__name__} {error}"
+    if re.search("No space left on device|Disk quota exceeded|database or disk is full", text):
+        return "The disk is full. Free some space, then try again."
+    if re.search("MemoryError|[Cc]an(no|')t allocate memory|bad_alloc", text):
+        return "Memory ran out. Try a smaller batch size, input size or backbone."
+    return None

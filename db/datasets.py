@@ -63,10 +63,10 @@ def contents(connection: Connection, dataset_id: int | None) -> Sequence[Record]
     """
     statement = (
         select(
-            *members.c["dataset_id", "film_id", "state", "label", "mark", "basis"],
-            *films.c["digest", "fingerprint", "group_id"],
+            *members.c["dataset_id", "film_id", "state", "label", "mark", "basis", "needs"],
+            *films.c["digest", "fingerprint", "group_id", "copy_set"],
             *entries.c["path", "folder", "sha256", "source", "patient"],
-            groups.c.split,
+            *groups.c["split", "reserved"],
         )
         .join_from(members, films)
         .join(groups)

@@ -50,10 +50,15 @@ def by_original(connection: Connection, sha256: str) -> str | None:
     return connection.scalar(select(films.c.digest).join(entries).where(entries.c.sha256 == sha256))
 
 
-def on_test_side(connection: Connection) -> Sequence[Record]:
-    """Every dataset's."""
-    statement = select(*films.c["group_id", "fingerprint"]).join(groups)
-    return connection.execute(statement.where(groups.c.split == "test")).all()
+def all_grouped(connection: Connection) -> Sequence[Record]:
+    """Every dataset's films, with what tells their relatives."""
+    return connection.execute(select(*films.c["id", "digest", "group_id", "fingerprint"])).all()
+
+
+def first_paths(connection: Connection) -> dict[str, str]:
+    """By digest."""
+    statement = select(films.c.digest, entries.c.path).join(entries).order_by(entries.c.id.desc())
+    return {row.digest: row.path for row in connection.execute(statement)}
 
 
 def entries_from(
@@ -121,5 +126,11 @@ def join_groups(connection: Connection, ids: Collection[int], split: str) -> Non
     kept, *others = sorted(ids)
     for table in (films, patients):
         connection.execute(update(table).where(table.c.group_id.in_(others)).values(group_id=kept))
-    connection.execute(delete(groups).where(groups.c.id.in_(others)))
+    gone = delete(groups).where(groups.c.id.in_(others)).returning(groups.c.reserved)
+    if any(connection.scalars(gone).all()):
+        reserve(connection, kept)
     connection.execute(update(groups).where(groups.c.id == kept).values(split=split))
+
+
+def reserve(connection: Connection, group_id: int) -> None:
+    connection.execute(update(groups).where(groups.c.id == group_id).values(reserved=True))

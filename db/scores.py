@@ -1,25 +1,35 @@
 """What scoring jobs store: predictions, and the numbers that order the queues."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 from sqlalchemy.dialects.sqlite import insert
 
-from db.tables import Record, films, members, predictions
+from db.tables import films, members, out_of_fold, predictions
 
 _ONE = (members.c.dataset_id == bindparam("dataset")) & (members.c.film_id == bindparam("film"))
 
+Probabilities = Mapping[str, float]
 
-def predicted(connection: Connection, dataset_id: int, models: Collection[str]) -> Sequence[Record]:
-    return connection.execute(
-        select(predictions)
-        .join(members, members.c.film_id == predictions.c.film_id)
-        .where(members.c.dataset_id == dataset_id, predictions.c.model.in_(models))
-    ).all()
+
+def predicted(connection: Connection, model: str, folded: bool = False) -> dict[int, Probabilities]:
+    """By film."""
+    table = out_of_fold if folded else predictions
+    rows = connection.execute(select(*table.c["film_id", "probabilities"]).filter_by(model=model))
+    return {row.film_id: row.probabilities for row in rows}
+
+
+def forget_model(connection: Connection, model: str) -> None:
+    for table in (predictions, out_of_fold):
+        connection.execute(delete(table).filter_by(model=model))
 
 
 def add_predictions(
-    connection: Connection, model: str, runtime: str, by_film: Mapping[int, Mapping[str, float]]
+    connection: Connection,
+    model: str,
+    runtime: str,
+    by_film: Mapping[int, Probabilities],
+    folded: bool = False,
 ) -> set[int]:
     """Returns the films that have been deleted meanwhile."""
     present = set(connection.scalars(select(films.c.id).where(films.c.id.in_(by_film))))
@@ -28,7 +38,9 @@ def add_predictions(
         for film in present
     ]
     if rows:
-        connection.execute(insert(predictions).on_conflict_do_nothing(), rows)
+        connection.execute(
+            insert(out_of_fold if folded else predictions).on_conflict_do_nothing(), rows
+        )
     return set(by_film) - present
 
 
@@ -52,3 +64,17 @@ def set_doubt(
         for film, label, value in values
     ]
     connection.execute(update(members).where(_ONE, same, open_to_review), rows)
+
+
+def put_first(connection: Connection, dataset_id: int, film_ids: Sequence[int]) -> None:
+    """In this order. Those that were first before go back among the rest."""
+    ahead = (members.c.dataset_id == dataset_id) & (members.c.position < 0)
+    connection.execute(
+        update(members).where(ahead).values(position=func.abs(func.random() % 2**48))
+    )
+    rows = [
+        {"dataset": dataset_id, "film": film, "position": place - len(film_ids)}
+        for place, film in enumerate(film_ids)
+    ]
+    if rows:
+        connection.execute(update(members).where(_ONE), rows)

@@ -72,6 +72,8 @@ groups = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("split", String, nullable=False),
+    # An import asked for the test side, which even a small set of labels then leaves alone.
+    Column("reserved", Boolean, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 
@@ -154,7 +156,8 @@ members = Table(
     Column("dataset_id", ForeignKey("datasets.id"), primary_key=True),
     _film(primary_key=True),
     Column("entry_id", ForeignKey("entries.id", ondelete="CASCADE"), nullable=False, index=True),
-    Column("position", Integer, nullable=False),  # Random: the import's order would tell the class.
+    # Random, since the import's order would tell the class. Negative for films to label first.
+    Column("position", Integer, nullable=False),
     Column("state", String, nullable=False),
     Column("label", String),
     Column("mark", String),
@@ -177,13 +180,41 @@ members = Table(
     ),
 )
 
-predictions = Table(
-    "predictions",
+
+def _predictions(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        _film(primary_key=True),
+        Column("model", String, primary_key=True),  # NAME@VERSION
+        Column("runtime", String, nullable=False),
+        Column("probabilities", JSON, nullable=False),
+    )
+
+
+predictions = _predictions("predictions")
+# For a model that used its labels whole: what it says of each film when fitted without it.
+out_of_fold = _predictions("out_of_fold")
+
+snapshots = Table(
+    "snapshots",
     metadata,
-    _film(primary_key=True),
-    Column("model", String, primary_key=True),  # NAME@VERSION
-    Column("runtime", String, nullable=False),
-    Column("probabilities", JSON, nullable=False),
+    Column("id", Integer, primary_key=True),
+    Column("hash", String, nullable=False, unique=True),
+    Column("datasets", JSON, nullable=False),
+    Column("films", Integer, nullable=False),
+    Column("created_at", DateTime, nullable=False, default=now),
+)
+
+snapshot_films = Table(
+    "snapshot_films",
+    metadata,
+    Column("snapshot_id", ForeignKey("snapshots.id", ondelete="CASCADE"), primary_key=True),
+    _film(primary_key=True, index=True),
+    Column("label", String, nullable=False),
+    Column("split", String, nullable=False),
+    Column("group", Integer, nullable=False),
+    Column("source", String, nullable=False),
 )
 
 users = Table(
@@ -244,7 +275,7 @@ jobs = Table(
     metadata,
     Column("id", Integer, primary_key=True),
     Column("kind", String, nullable=False),
-    Column("dataset", String, nullable=False),
+    Column("subject", String, nullable=False),  # A dataset's name, or a model's.
     Column("arguments", JSON, nullable=False),
     Column("state", String, nullable=False, index=True),
     Column("not_before", DateTime, nullable=False, default=now),
@@ -253,7 +284,11 @@ jobs = Table(
     Column("stage", String, nullable=False, default=""),
     Column("done", Integer, nullable=False, default=0),
     Column("total", Integer, nullable=False, default=0),
+    Column("seconds_left", Float),
     Column("message", String, nullable=False, default=""),
+    Column("log", String, nullable=False, server_default=""),
+    Column("curves", JSON, nullable=False, server_default="{}"),
+    Column("model", String),  # The candidate that a training made.
     Column("created_at", DateTime, nullable=False, default=now),
     sqlite_autoincrement=True,
 )
@@ -269,10 +304,15 @@ remarks = Table(
     Column("reason", String, nullable=False),
 )
 
-served_models = Table(
-    "served_models",
+# What is served is the last row that stands. With none, or with no `lead`, the shipped models lead.
+servings = Table(
+    "servings",
     metadata,
-    Column("name", String, primary_key=True),
-    Column("version", String, nullable=False),
-    Column("shipped", Boolean, nullable=False),
+    Column("id", Integer, primary_key=True),
+    Column("lead", String),
+    Column("beside", JSON, nullable=False),
+    Column("change", String, nullable=False),
+    Column("who", String, nullable=False),
+    Column("stands", Boolean, nullable=False, default=True),
+    Column("created_at", DateTime, nullable=False, default=now),
 )

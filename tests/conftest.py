@@ -4,12 +4,12 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from core.training.recipes import Probe
 from core.workflows.home import Home
 from core.workflows.importing import import_films
 from tests.films import chest, class_folders, dicom, real_chest, save
 from tests.running import command, copy_of_checkout, serving
-from tests.stored import Staffed
+from tests.stored import Staffed, sql
+from tests.training import ship, train
 
 os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_DISABLE_TELEMETRY": "1"}
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -25,15 +25,28 @@ def home(tmp_path):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A home with the dataset `drawn`, the tiny models `a` and `b`, and their ensemble `pair`."""
-    from core.workflows.training import train_ensemble, train_probe
-
     folder = tmp_path_factory.mktemp("trained")
     home = Home(folder / "home", shipped=folder / "checkpoints")
     import_films(home, class_folders(folder / "drawn", each=40))
     for seed, name in enumerate("ab"):
-        train_probe(home, "drawn", "test_resnet", name, Probe(seed=seed))
-    train_ensemble(home, "drawn", ["a", "b"], "pair")
+        train(home, "probe", "drawn", name, seed=seed)
+    train(home, "ensemble", "drawn", "pair", members=["a", "b"], vote="mean")
     return home
+
+
+@pytest.fixture
+def own(trained, tmp_path):
+    """A copy of `trained`, to change."""
+    return Home(shutil.copytree(trained.folder, tmp_path / "own"), trained.shipped)
+
+
+@pytest.fixture
+def released(own, tmp_path):
+    """A home with the dataset `drawn` and no job, in a release that ships `a` and `b`."""
+    ship(own, tmp_path / "shipped")
+    shutil.rmtree(own.folder / "models")
+    sql(own, "DELETE FROM jobs")
+    return Home(own.folder, tmp_path / "shipped")
 
 
 @pytest.fixture(scope="session")
@@ -41,8 +54,7 @@ def tiny(trained, tmp_path_factory):
     """The command, in a checkout that ships the tiny models in place of the real ones."""
     root = copy_of_checkout(tmp_path_factory.mktemp("tiny"))
     shutil.rmtree(root / "checkpoints")
-    for name in "ab":
-        shutil.copytree(trained.folder / "models" / name / "1", root / "checkpoints" / name)
+    ship(trained, root / "checkpoints")
     return command(root)
 
 

@@ -103,3 +103,12 @@ def serving(home, program=None, port=None, **variables):
     finally:
         process.kill()
         process.wait()
+
+
+@contextmanager
+def working(home, program):
+    with subprocess.Popen([*program, "worker"], env=environment(home.folder)) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

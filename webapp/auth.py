@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from core.imaging.limits import MAX_BYTES
 from core.workflows.credentials import LIFETIME
 from core.workflows.home import Home
 from core.workflows.incoming import MAX_UPLOAD_BYTES
@@ -19,7 +20,11 @@ from webapp.components.responses import problem, redirect
 COOKIE = "lightbox-login"
 
 _OURS = re.compile(r"/(annotate|admin|login|logout|welcome|offer|lightbox-static)(/|$)")
-_BODY_LIMITS = {"/admin/upload": MAX_UPLOAD_BYTES, "/offer": MAX_OFFER_BYTES}
+_BODY_LIMITS = {
+    "/admin/upload": MAX_UPLOAD_BYTES,
+    "/admin/models/try": MAX_BYTES,
+    "/offer": MAX_OFFER_BYTES,
+}
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; "

@@ -4,18 +4,16 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable
 
 from core.errors import LightboxError
 from core.imaging.limits import MAX_BYTES
-from core.inference.predictor import Predictor
 from core.jobs import worker
 from core.progress import Progress, silent
 from core.settings import Settings
 from core.workflows.accounts import first_admin
-from core.workflows.catalogue import lineup
 from core.workflows.examples import examples
 from core.workflows.home import Home
+from core.workflows.live_models import LiveModels
 from webapp import uploads
 
 _QUEUE_LIMIT = 64
@@ -30,7 +28,7 @@ def serve(host: str | None, port: int, progress: Progress = silent) -> None:
     home, settings = Home(), Settings.load()
     password = settings.admin_password and settings.admin_password.get_secret_value()
     link = first_admin(home, settings.admin_name, password or None)
-    predictor = Predictor(home.models, lineup(home))
+    models = LiveModels(home, progress)
     home.uploads.mkdir(exist_ok=True)
     # Gradio reads these as it is imported.
     os.environ |= {"GRADIO_TEMP_DIR": str(home.uploads), "GRADIO_ANALYTICS_ENABLED": "False"}
@@ -42,10 +40,10 @@ def serve(host: str | None, port: int, progress: Progress = silent) -> None:
     from webapp.staff import staff_app
 
     guards.refuse_addresses()
-    page = ComparePage(predictor, home)
+    page = ComparePage(models, home)
     blocks = page.blocks.queue(max_size=_QUEUE_LIMIT, api_open=False)
     middleware = [
-        Middleware(auth.Gate, staff_app(home, predictor), home),
+        Middleware(auth.Gate, staff_app(home, models), home),
         Middleware(guards.ClosedRoutes),
         Middleware(uploads.PrivateUploads, home.uploads),
     ]
@@ -71,27 +69,25 @@ def serve(host: str | None, port: int, progress: Progress = silent) -> None:
     elif link:
         print(f"Make the first admin with this one-time link: {blocks.local_url}welcome/{link}")
     print(f"Lightbox is at {blocks.local_url}", flush=True)
-    _behind(page.add_examples, examples(home, settings.examples))
-    _behind(predictor.load, progress, True)
-    _keep_house(home, settings.worker)
+    found = examples(home, settings.examples)
+    threading.Thread(target=page.add_examples, args=[found], daemon=True).start()
+    models.start()
+    _keep_house(home, models, settings.worker)
 
 
-def _keep_house(home: Home, with_worker: bool) -> None:
-    """For as long as the server runs: sweep uploads, and restart the worker if it dies."""
+def _keep_house(home: Home, models: LiveModels, with_worker: bool) -> None:
+    """For as long as the server runs: sweep uploads, follow promotions, keep a worker alive."""
     process = None
     try:
         while True:
             if with_worker and not (process and process.is_alive()):
                 process = worker.start(home)
             uploads.sweep(home.uploads)
+            models.current()
             time.sleep(10)
     finally:
         if process:
             process.kill()
-
-
-def _behind(work: Callable[..., None], *arguments: object) -> None:
-    threading.Thread(target=work, args=arguments, daemon=True).start()
 
 
 def _check_free(host: str, port: int) -> None:

@@ -7,12 +7,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
-from core.errors import Forbidden, LightboxError, NotFound, TooOften
-from core.inference.predictor import Predictor
+from core.errors import Forbidden, LightboxError, NotFound, TooOften, shortage
 from core.workflows.home import Home
+from core.workflows.live_models import LiveModels
 from webapp.components.html import STATIC
 from webapp.components.responses import problem
-from webapp.pages import datasets, films, imports, login, offer, people, room
+from webapp.pages import datasets, films, imports, login, models, offer, people, room, train
 
 ROUTERS = (
     login.router,
@@ -21,15 +21,17 @@ ROUTERS = (
     imports.router,
     datasets.router,
     films.router,
+    train.router,
+    models.router,
     people.router,
 )
 _STATUS: dict[type, int] = {Forbidden: 403, NotFound: 404, TooOften: 429}
 
 
-def staff_app(home: Home, predictor: Predictor) -> FastAPI:
+def staff_app(home: Home, live: LiveModels) -> FastAPI:
     """To be reached through `auth.Gate` only."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.home, app.state.predictor = home, predictor
+    app.state.home, app.state.models = home, live
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/lightbox-static", StaticFiles(directory=STATIC))
@@ -46,4 +48,6 @@ async def _explain(request: Request, error: Exception) -> Response:
         return problem(request, 422, f"{str(fault['loc'][-1]).capitalize()}: {fault['msg']}.")
     if isinstance(error, HTTPException):
         return problem(request, error.status_code, f"{error.detail}.")
-    return problem(request, 500, "The server failed, and its log has the details.")
+    return problem(
+        request, 500, shortage(error) or "The server failed, and its log has the details."
+    )

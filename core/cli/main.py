@@ -6,23 +6,25 @@ from typing import Annotated
 
 import typer
 
-from core.cli import data, models, predict, users
+from core.cli import data, models, predict, results, train, users
 from core.cli.console import log_progress, warn
-from core.errors import LightboxError
+from core.errors import LightboxError, shortage
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("predict")(predict.predict)
 app.command("import")(data.import_)
 app.command("export")(data.export)
-app.command("train")(models.train)
-app.command("evaluate")(models.evaluate)
+app.command("train")(train.train)
+app.command("recipes")(train.recipes)
+app.command("evaluate")(results.evaluate)
+app.command("reproduce")(train.reproduce)
 app.add_typer(models.app, name="models")
 app.add_typer(users.app, name="users")
 
 
 @app.command()
 def worker() -> None:
-    """Run imports and scoring, without the page."""
+    """Run imports, scoring and training, without the page."""
     from core.jobs.worker import work
     from core.workflows.home import Home
 
@@ -57,8 +59,11 @@ def run() -> None:
     except LightboxError as error:
         warn(f"Error: {error}")
         sys.exit(1)
-    except OSError as error:
-        warn(
-            f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else "")
-        )
+    except Exception as error:
+        cause = shortage(error)
+        if not cause and isinstance(error, OSError):
+            cause = f"{error.strerror or error}" + (f": {error.filename}" if error.filename else "")
+        if not cause:
+            raise
+        warn(f"Error: {cause}")
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""`lightbox train`, `lightbox evaluate` and `lightbox models`."""
+"""`lightbox models`. Where a candidate is meant, a name alone is its newest version."""
 
 import json
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,94 +6,28 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from core.cli.console import print_table, progress_bars, say, warn
-from core.errors import LightboxError
+from core.cli.train import announce, watching
+from core.workflows.actors import OPERATOR
 
 if TYPE_CHECKING:
-    from core.evaluation.scores import Scores
+    from core.models.manifest import ModelRef
+    from core.workflows.comparing import Comparison
+    from core.workflows.home import Home
 
 app = typer.Typer(
-    help="List models, and fetch what they need.", no_args_is_help=True, rich_markup_mode=None
+    help="List, promote, share and delete models.", no_args_is_help=True, rich_markup_mode=None
 )
 
-Dataset = Annotated[str, typer.Option(help="A name given to lightbox import.")]
-Style = Annotated[Literal["table", "json"], typer.Option("--format")]
-
-
-def train(
-    recipe: Literal["probe", "ensemble"],
-    dataset: Dataset,
-    backbone: Annotated[
-        str, typer.Option(help="For probe: a short name or any timm name.")
-    ] = "efficientnet-b0",
-    name: Annotated[str | None, typer.Option(help="By default, BACKBONE-DATASET.")] = None,
-    member: Annotated[
-        list[str] | None,
-        typer.Option(help="For ensemble; may be repeated. By default, all served."),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
-) -> None:
-    """Train a model, and save it as a candidate.
-
-    probe trains a small head on a frozen backbone. ensemble averages trained models.
-    """
-    from core.training.recipes import Probe
-    from core.workflows.home import Home
-    from core.workflows.training import train_ensemble, train_probe
-
-    if member and recipe != "ensemble":
-        raise LightboxError("--member belongs to the ensemble recipe.")
-    with progress_bars() as progress:
-        if recipe == "probe":
-            manifest = train_probe(Home(), dataset, backbone, name, Probe(seed=seed), progress)
-        else:
-            manifest = train_ensemble(Home(), dataset, member or (), name, progress)
-    say(f"Saved the candidate {manifest.ref}, with the classes {', '.join(manifest.classes)}.")
-    if manifest.test:
-        _print_scores(manifest.test)
-    else:
-        say("It has no score: the dataset has no test film for it.")
-    say(f"Try it with: lightbox predict FILE --model {manifest.ref}")
-
-
-def evaluate(
-    model: Annotated[str, typer.Argument(help="NAME or NAME@VERSION.")],
-    dataset: Dataset,
-    style: Style = "table",
-) -> None:
-    """Score a model on a dataset's test split, without the films that it trained on."""
-    from core.workflows import evaluating
-    from core.workflows.home import Home
-
-    with progress_bars() as progress:
-        result = evaluating.evaluate(Home(), model, dataset, progress)
-    if style == "json":
-        print(result.model_dump_json(indent=2))
-        return
-    say(f"{result.model}@{result.version} on {result.dataset}")
-    _print_scores(result)
-    say(f"Test films left out: {evaluating.describe_left_out(result.left_out)}")
-
-
-def _print_scores(scores: "Scores") -> None:
-    say(
-        f"{scores.films:,} test films: balanced accuracy {scores.balanced_accuracy:.3f}, accuracy "
-        f"{scores.accuracy:.3f}, macro F1 {scores.macro_f1:.3f}, MCC {scores.mcc:.3f}"
-    )
-    print()
-    header = ["class", "films", "sensitivity", "specificity", "precision", "ROC AUC"]
-    print_table([header, *([key, *dict(row).values()] for key, row in scores.per_class.items())])
-    print()
-    print_table([("source", "accuracy"), *scores.accuracy_by_source.items()])
-    print()
+Newest = Annotated[str, typer.Argument(help="NAME@VERSION, or NAME for its newest version.")]
+Repository = Annotated[str, typer.Argument(metavar="OWNER/NAME")]
 
 
 @app.command("list")
-def list_(style: Style = "table") -> None:
+def list_(style: Annotated[Literal["table", "json"], typer.Option("--format")] = "table") -> None:
     """Every version, served or candidate."""
     from core.workflows.catalogue import list_models
-    from core.workflows.home import Home
 
-    rows = list_models(Home())
+    rows = list_models(_home())
     if style == "json":
         print(json.dumps(rows, indent=2))
         return
@@ -105,13 +39,110 @@ def list_(style: Style = "table") -> None:
 
 
 @app.command()
+def compare(model: Newest) -> None:
+    """A candidate against what is served, on films that neither trained on."""
+    comparison = _compared(*_find(model))
+    say(" ".join([comparison.summary, *comparison.objections]))
+    if comparison.changes:
+        rows = ((digest[:12], *rest) for digest, *rest in comparison.changes)
+        print_table([("film", "label", "served", "candidate"), *rows])
+
+
+@app.command()
+def promote(
+    model: Newest,
+    override: Annotated[
+        bool, typer.Option("--override", "--force", help="Even if it is worse, or untested.")
+    ] = False,
+) -> None:
+    """Serve a candidate. A running server follows at once."""
+    from core.workflows import promoting
+
+    home, ref = _find(model)
+    comparison = _compared(home, ref)
+    message = promoting.promote(home, OPERATOR, ref, override)
+    say(comparison.summary)
+    say(message)
+
+
+@app.command()
+def rollback() -> None:
+    """Undo the last promotion or withdrawal."""
+    from core.workflows.promoting import roll_back
+
+    say(roll_back(_home(), OPERATOR))
+
+
+@app.command()
+def withdraw(model: Annotated[str, typer.Argument(help="NAME or NAME@VERSION.")]) -> None:
+    """Stop serving a model that stands beside the lead."""
+    from core.workflows import promoting
+
+    home, ref = _find(model, newest=False)
+    say(promoting.withdraw(home, OPERATOR, ref))
+
+
+@app.command()
+def delete(model: Annotated[str, typer.Argument(metavar="NAME@VERSION")]) -> None:
+    """Delete a version that is not served, for good."""
+    from core.workflows.promoting import delete_version
+
+    home, ref = _find(model)
+    if "@" not in model and sum(each.name == ref.name for each in home.models.every()) > 1:
+        raise typer.BadParameter(f"{ref.name} has several versions. Name one, as in {ref}.")
+    say(delete_version(home, OPERATOR, ref))
+
+
+@app.command()
+def snapshot(model: Newest) -> None:
+    """The films, labels and splits that a model was trained on, as CSV."""
+    from core.workflows.snapshots import snapshot_csv
+
+    home, ref = _find(model)
+    print(snapshot_csv(home, OPERATOR, home.models.manifest(ref)), end="")
+
+
+@app.command()
+def repeat(model: Newest) -> None:
+    """Train a model again, from its snapshot and settings."""
+    from core.workflows.orders import repeat_order
+    from core.workflows.training import carry_out
+
+    home, ref = _find(model)
+    with watching() as monitor:
+        saved = carry_out(home, repeat_order(home, OPERATOR, ref), monitor)
+    if saved:
+        announce(saved)
+
+
+@app.command()
+def push(
+    model: Newest,
+    repository: Repository,
+    public: Annotated[bool, typer.Option("--public", help="By default it is private.")] = False,
+) -> None:
+    """Upload a model to the Hugging Face Hub, with its card."""
+    from core.workflows import sharing
+
+    home, ref = _find(model)
+    say(f"Pushed {ref} to {sharing.push(home, OPERATOR, ref, repository, public)}")
+
+
+@app.command()
+def pull(repository: Repository) -> None:
+    """Download a model from the Hugging Face Hub, as a candidate."""
+    from core.workflows import sharing
+
+    say(f"{repository} is here as {sharing.pull(_home(), OPERATOR, repository).ref}.")
+
+
+@app.command()
 def prepare() -> None:
     """Download and check everything that serving needs."""
     from core.inference.predictor import Predictor
     from core.workflows.catalogue import lineup
-    from core.workflows.home import Home
 
-    home = Home()
+    home = _home()
     predictor = Predictor(home.models, lineup(home))
     with progress_bars() as progress:
         predictor.load(progress, heatmaps=True)
@@ -122,3 +153,27 @@ def prepare() -> None:
             say(f"{slot.ref} is ready.")
     if any(slot.problem for slot in predictor.lineup.slots):
         raise typer.Exit(1)
+
+
+def _home() -> "Home":
+    from core.workflows.home import Home
+
+    return Home()
+
+
+def _find(model: str, newest: bool = True) -> tuple["Home", "ModelRef"]:
+    from core.workflows.catalogue import resolve
+
+    home = _home()
+    return home, resolve(home, model, newest)
+
+
+def _compared(home: "Home", ref: "ModelRef") -> "Comparison":
+    from core.workflows import comparing
+
+    comparison = comparing.compare(home, OPERATOR, ref)
+    if not comparison.unread:
+        return comparison
+    with progress_bars() as progress:
+        comparing.read_for_comparison(home, ref, progress)
+    return comparing.compare(home, OPERATOR, ref)

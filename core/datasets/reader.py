@@ -7,7 +7,7 @@ from pathlib import Path
 
 from core.datasets.folders import read_folders
 from core.datasets.listing import LEFT_OUT, SKIPPED, Listing, Remark
-from core.datasets.sheets import BadTable
+from core.datasets.sheets import NoHeader
 from core.datasets.splits import split_named
 from core.datasets.tables import Table, read_tables
 from core.datasets.trees import Folder, Tree, Zip, is_hidden, walk
@@ -59,7 +59,7 @@ def _read_tree(tree: Tree, folders_are_classes: bool) -> Listing:
             and not is_hidden(name)
             and not name.endswith(HISTORY)
         ):
-            with suppress(BadTable):
+            with suppress(NoHeader):
                 tables += read_tables(tree, name)
     tables = [table for table in tables if table.has_labels]
     listing = replace(_read_tables(tables), top=top)

@@ -31,6 +31,10 @@ class BadTable(LightboxError):
     """The file gives no usable table."""
 
 
+class NoHeader(BadTable):
+    """The file is a table, but not one of films."""
+
+
 Sheet = list[tuple[int, Cells]]
 """The header and the rows under it that are not empty, each with its number."""
 
@@ -48,7 +52,7 @@ def read_sheets(data: bytes, score: HeaderScore) -> dict[str, Sheet]:
         if best:
             sheets[title] = _rows(*best)
     if not sheets:
-        raise BadTable(
+        raise NoHeader(
             f"None of the first {_HEADER_WITHIN} rows is a header with a column for the films' "
             "files, such as path, filename or image."
         )

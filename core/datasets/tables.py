@@ -9,7 +9,7 @@ from core.classes import STANDARD, class_keys, squeeze
 from core.datasets.finder import Finder
 from core.datasets.listing import FLAGGED, LEFT_OUT, Listing, Remark, Row
 from core.datasets.public_sets import is_cohen, known_from
-from core.datasets.sheets import BadTable, Cells, Sheet, read_sheets, table_bytes
+from core.datasets.sheets import BadTable, Cells, NoHeader, Sheet, read_sheets, table_bytes
 from core.datasets.splits import split_named
 from core.datasets.trees import Tree
 from core.imaging.limits import UnreadableFilm
@@ -40,7 +40,8 @@ def read_tables(tree: Tree, name: str) -> list["Table"]:
     try:
         sheets = read_sheets(table_bytes(tree, name), _header_score)
     except (BadTable, UnreadableFilm) as error:
-        raise BadTable(f"{name}: {error}") from error
+        kind = NoHeader if isinstance(error, NoHeader) else BadTable
+        raise kind(f"{name}: {error}") from error
     return [
         Table(tree, name, title if len(sheets) > 1 else "", rows) for title, rows in sheets.items()
     ]

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from core.classes import in_order
+from core.errors import BrokenModel
 from core.models.manifest import Manifest, ModelRef
 from core.models.names import model_title
-from core.models.store import BrokenModel, ModelStore
+from core.models.store import ModelStore
 
 
 @dataclass(eq=False)

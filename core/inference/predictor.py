@@ -17,7 +17,7 @@ from core.models.store import ModelStore
 from core.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from core.models.classifier import Classifier
+    from core.models.classifier import Classifier, Loader
 
 PATIENCE = 20.0
 """Seconds that a reading on a page waits for models that are still loading."""
@@ -28,11 +28,15 @@ log = logging.getLogger(__name__)
 class Predictor:
     """Safe to share between threads, and usable while another thread runs `load`."""
 
-    def __init__(self, store: ModelStore, lineup: Lineup) -> None:
+    def __init__(self, store: ModelStore, lineup: Lineup, after: "Predictor | None" = None) -> None:
+        """It takes over the backbones that it has in common with `after`."""
         self.lineup = lineup
-        self._store = store
+        self._store, self._after = store, after
         self._models: dict[str, Classifier] = {}
-        self._running = threading.Lock()  # One forward pass already uses every core.
+        self._loader: Loader | None = None
+        # One forward pass already uses every core.
+        self._running: threading.Lock = after._running if after else threading.Lock()
+        self._loading: threading.Lock = after._loading if after else threading.Lock()
 
     def load(self, progress: Progress = silent, heatmaps: bool = False) -> None:
         """A model that fails is marked unavailable, and the others carry on."""
@@ -42,19 +46,25 @@ class Predictor:
             slot.download = done, total
             progress(f"Downloading {slot.title}", done, total)
 
-        loader = Loader(self._store)
-        for position, slot in enumerate(self.lineup.slots):
-            progress("Loading models", position, len(self.lineup.slots))
-            if slot.settled.is_set() or slot.manifest is None:
-                continue
-            try:
-                self._models[slot.key] = loader.load(slot.manifest, partial(on_bytes, slot))
-                self._predict(slot, _TEST_CARD, {}, heatmaps)  # Also pays for first-use set-up.
-                slot.settled.set()
-            except Exception as error:
-                slot.fail(_cause(slot, error))
-            slot.download = None
-        progress("Loading models", len(self.lineup.slots), len(self.lineup.slots))
+        slots = self.lineup.slots
+        with self._loading:
+            self._loader = (self._after and self._after._loader) or Loader()
+            for position, slot in enumerate(slots):
+                progress("Loading models", position, len(slots))
+                if slot.settled.is_set() or slot.manifest is None:
+                    continue
+                try:
+                    weights = self._store.weights(slot.manifest)
+                    model = self._loader.load(slot.manifest, weights, partial(on_bytes, slot))
+                    model.backbone.prepare()
+                    self._models[slot.key] = model
+                    self._predict(slot, _TEST_CARD, {}, heatmaps)  # Pays for first-use set-up.
+                    slot.settled.set()
+                except Exception as error:
+                    slot.fail(_cause(slot, error))
+                slot.download = None
+            self._after = None
+        progress("Loading models", len(slots), len(slots))
 
     def run(
         self,

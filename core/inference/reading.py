@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from core.classes import in_order
+from core.evaluation.voting import combine
 from core.imaging.overlay import heat_layer
 from core.imaging.preprocessing import Region
 from core.inference.lineup import Lineup, Slot
@@ -86,7 +87,7 @@ class Reading:
 def read_together(
     findings: Findings, lineup: Lineup, chosen: Sequence[Slot] | None = None
 ) -> Reading:
-    """The mean of the probabilities of the chosen models, which by default are all of them."""
+    """By default, of all the models. A whole ensemble votes by its rule; others are averaged."""
     if findings.rejection:
         return Reading(findings.file, *findings.rejection)
     slots = lineup.slots if chosen is None else chosen
@@ -98,24 +99,26 @@ def read_together(
         reason = " ".join(["No model is available.", *dict.fromkeys(absent.values())])
         return Reading(findings.file, "error", reason, models=models, unavailable=absent)
     classes = in_order(key for vote in votes for key in vote.probabilities)
-    mean = {key: sum(v.probabilities.get(key, 0) for v in votes) / len(votes) for key in classes}
-    agreeing = sum(vote.label == _likeliest(mean) for vote in votes)
+    ensemble = lineup.ensemble
+    whole = ensemble and {s.ref for s in voters if s.key in models} == set(ensemble.members)
+    rows = [np.array([vote.probabilities.get(key, 0) for key in classes]) for vote in votes]
+    rule = ensemble.vote if ensemble and whole else "mean"
+    joint = dict(zip(classes, combine(rows, rule).tolist(), strict=True))
+    agreeing = sum(vote.label == _likeliest(joint) for vote in votes)
     doubts = {
         findings.doubt: findings.doubt,
         f"Only {len(votes)} of the {len(voters)} models gave a reading.": len(votes) < len(voters),
         "The models know different classes.": any(
             len(v.probabilities) < len(classes) for v in votes
         ),
-        "No class reaches 50 %.": max(mean.values()) < 0.5,
+        "No class reaches 50 %.": max(joint.values()) < 0.5,
         "No more than half of the models agree.": 2 * agreeing <= len(votes),
     }
     reason = " ".join(text for text, holds in doubts.items() if text and holds)
-    ensemble = lineup.ensemble
-    whole = ensemble and {s.ref for s in voters if s.key in models} == set(ensemble.members)
     named = ensemble.ref.model_dump() if ensemble and whole else None
     status: Status = "unsure" if reason else "ok"
     return Reading(
-        findings.file, status, reason or None, mean, models, absent, named, agreeing, len(votes)
+        findings.file, status, reason or None, joint, models, absent, named, agreeing, len(votes)
     )
 
 

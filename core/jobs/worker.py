@@ -10,8 +10,8 @@ from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from core.errors import LightboxError
-from core.workflows import incoming, jobs, offers
+from core.errors import LightboxError, shortage
+from core.workflows import incoming, jobs, offers, retraining
 from core.workflows.home import Home
 
 _POLL_SECONDS, _BEAT_SECONDS, _SWEEP_SECONDS = 0.25, 1, 60
@@ -34,11 +34,12 @@ def work(home: Home) -> None:
                     running = [each for each in running if _tend(home, *each)]
                     beaten = time.monotonic()
                 if job := jobs.claim(home):
-                    running.append((job, _spawn(_run, home, job)))
+                    running.append((job, _spawn(_run_behind, home, job)))
                 if time.monotonic() - swept > _SWEEP_SECONDS:
                     swept = time.monotonic()
                     incoming.sweep(home)
                     offers.expire(home)
+                    retraining.sweep(home)
             except Exception:  # A full disk or a long lock passes; the worker must outlast it.
                 log.exception("The worker could not do its round")
                 time.sleep(5)
@@ -54,31 +55,47 @@ def _tend(home: Home, job: jobs.Job, process: BaseProcess) -> bool:
         return True
     process.kill()
     process.join()
-    jobs.fail(
-        home, job, f"Its process ended with status {process.exitcode}. Memory may have run out."
-    )
+    cause = f"Its process ended with status {process.exitcode}."
+    if process.exitcode == -9:
+        cause = "Its process was killed, most likely because memory ran out."
+    if job.kind == jobs.TRAIN:
+        cause += " The same training would resume from its last epoch."
+    jobs.fail(home, job, cause)
     incoming.discard(home, job)
     return False
 
 
-def _run(home: Home, job: jobs.Job) -> None:
-    if hasattr(os, "nice"):  # People who label and visitors come first.
-        os.nice(10)
-    progress = jobs.reporter(home, job)
+def _run_behind(home: Home, job: jobs.Job) -> None:
+    # People who label and visitors come first, and scoring, which no one waits for, last.
+    if hasattr(os, "nice"):
+        os.nice(19 if job.kind == jobs.SCORE else 10)
+    os.environ["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) - 1))
+    run(home, job)
+
+
+def run(home: Home, job: jobs.Job) -> None:
+    """To its end, or to a failure with its cause."""
     try:
         if job.kind == jobs.IMPORT:
-            incoming.run_import(home, job, progress)
+            incoming.run_import(home, job, jobs.reporter(home, job))
+        elif job.kind == jobs.TRAIN:
+            retraining.run_training(home, job)
+        elif job.kind == jobs.COMPARE:
+            retraining.run_comparison(home, job)
+        elif job.kind == jobs.EVALUATE:
+            retraining.run_evaluation(home, job)
         else:
-            os.environ["OMP_NUM_THREADS"] = str(max(1, (os.cpu_count() or 1) - 1))
             from core.workflows.scoring import score_dataset  # Loads torch.
 
-            jobs.finish(home, job, score_dataset(home, job.dataset, progress))
+            jobs.finish(home, job, score_dataset(home, job.subject, jobs.reporter(home, job)))
     except LightboxError as error:
         jobs.fail(home, job, str(error))
     except Exception as error:
         log.exception("Job %d failed", job.id)
         cause = getattr(error, "strerror", None) or type(error).__name__
-        jobs.fail(home, job, f"It failed ({cause}). The server's log has the details.")
+        jobs.fail(
+            home, job, shortage(error) or f"It failed ({cause}). The server's log has the details."
+        )
 
 
 def _spawn(target: Callable[..., None], home: Home, *arguments: object) -> BaseProcess:

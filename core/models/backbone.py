@@ -1,80 +1,83 @@
-"""A frozen timm network that turns films into spatial feature maps."""
+"""A network with fixed weights, the publisher's or a model's own, that is built on first use."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Self
 
 import numpy as np
-import timm
 import torch
-from safetensors.torch import load_file
 
-from core.errors import LightboxError
+from core.errors import BrokenModel
 from core.files import file_sha256
-from core.imaging.preprocessing import Preprocessing
-from core.models.hub import OnBytes, weights_file
+from core.models.devices import computing_in, device, runtime
 from core.models.manifest import BackboneRef
-from core.models.names import SHORT_NAMES
-
-
-def timm_name(name: str) -> str:
-    """The full timm name, with its weights tag, for a short name or any timm name."""
-    short = SHORT_NAMES.get(name.lower())
-    wanted = short.timm if short else name.lower().removeprefix("timm/")
-    try:
-        config = timm.get_pretrained_cfg(wanted)
-    except RuntimeError:  # A known network with an unknown tag.
-        config = None
-    if config is None:
-        raise LightboxError(
-            f"There is no backbone {name!r}. Give a timm name or one of: {', '.join(SHORT_NAMES)}."
-        )
-    if not config.hf_hub_id:
-        raise LightboxError(f"The backbone {name!r} has no weights on the Hugging Face Hub.")
-    return f"{config.architecture}.{config.tag}" if config.tag else str(config.architecture)
+from core.models.networks import Network, configuration
+from core.models.public_weights import OnBytes, read_weights, weights_file
+from core.models.tensors import Tensors, checksum
 
 
 class Backbone:
-    """Safe to share between threads. Runs on CUDA where there is one."""
+    """Safe to share between threads, once used. Runs on CUDA where there is one."""
 
-    def __init__(self, name: str, on_bytes: OnBytes | None = None) -> None:
-        name = timm_name(name)
-        config: Any = timm.get_pretrained_cfg(name)
-        path = weights_file(config.hf_hub_id, on_bytes)
-        self.ref = BackboneRef(
-            name=name, sha256=file_sha256(path), size=path.stat().st_size, licence=config.license
-        )
-        self.preprocessing = Preprocessing(
-            size=config.input_size[-1], mean=config.mean, std=config.std
-        )
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.runtime = f"torch-{self.device.type}-fp32"
-        try:
-            network: Any = timm.create_model(
-                name, pretrained=True, pretrained_cfg_overlay={"state_dict": load_file(path)}
-            )
-        except Exception as error:
-            raise LightboxError(
-                f"The weights of {name} in the Hugging Face cache are damaged ({error}). "
-                f"Delete them with: hf cache rm model/{config.hf_hub_id}"
-            ) from error
-        if isinstance(network, timm.models.VGG):
-            del network.pre_logits  # 120 million weights that come after the feature map.
-        self._network = network.eval().requires_grad_(False)
-        self._network.to(self.device, memory_format=torch.channels_last)
+    def __init__(
+        self, ref: BackboneRef, size: int, own: Tensors, on_bytes: OnBytes | None = None
+    ) -> None:
+        self.ref, self._size, self._own, self._on_bytes = ref, size, own, on_bytes
+        self.runtime = runtime()
+        self._network: Network | None = None
 
-    def __call__(self, inputs: Sequence[np.ndarray]) -> torch.Tensor:
+    @classmethod
+    def public(cls, name: str, size: int, on_bytes: OnBytes | None = None) -> Self:
+        path, licence = weights_file(name, on_bytes), configuration(name).license
+        ref = BackboneRef(
+            name=name, sha256=file_sha256(path), size=path.stat().st_size, licence=licence
+        )
+        return cls(ref, size, {})
+
+    @classmethod
+    def trained(cls, name: str, size: int, own: Tensors) -> Self:
+        ref = BackboneRef(
+            name=name,
+            sha256=checksum(own),
+            size=sum(value.nbytes for value in own.values()),
+            licence=configuration(name).license,
+            own=True,
+        )
+        return cls(ref, size, own)
+
+    def __call__(
+        self, inputs: Sequence[np.ndarray], precision: torch.dtype = torch.float32
+    ) -> torch.Tensor:
         """Feature maps on the CPU, as (films, channels, height, width)."""
-        batch = torch.from_numpy(np.stack(inputs))
-        with torch.no_grad():
-            maps = self._network.forward_features(
-                batch.to(self.device, memory_format=torch.channels_last)
-            )
-        return self._spatial(maps).cpu()
+        network = self.prepare()
+        with torch.no_grad(), computing_in(precision):
+            return network(torch.from_numpy(np.stack(inputs)).to(device())).float().cpu()
 
-    def _spatial(self, maps: torch.Tensor) -> torch.Tensor:
-        if maps.ndim == 3:  # A transformer's tokens: class and register tokens come first.
-            side = int(maps.shape[1] ** 0.5)
-            return maps[:, -side * side :].unflatten(1, (side, side)).permute(0, 3, 1, 2)
-        if getattr(self._network, "output_fmt", "NCHW") == "NHWC":
-            return maps.permute(0, 3, 1, 2)
-        return maps
+    def prepare(self) -> Network:
+        if self._network is None:
+            self._network = self.build().eval().requires_grad_(False).to(device())
+            self._own, self._on_bytes = {}, None
+        return self._network
+
+    def build(self) -> Network:
+        """A network that the caller may train. Own weights can be built only before `prepare`."""
+        name = self.ref.name
+        if self.ref.own:
+            network = Network(name, self._size)
+            try:
+                network.load_state_dict({k: torch.tensor(v) for k, v in self._own.items()})
+            except RuntimeError as error:
+                raise BrokenModel(f"The model's weights do not fit {name}.") from error
+            return network
+        path = weights_file(name, self._on_bytes)
+        if file_sha256(path) != self.ref.sha256:
+            raise BrokenModel(
+                f"The weights of {name} in the download cache are not those that the model was "
+                "trained on."
+            )
+        try:
+            return Network(name, self._size, read_weights(path))
+        except Exception as error:
+            raise BrokenModel(
+                f"The weights of {name} in the download cache are damaged, or take no input of "
+                f"{self._size} px ({type(error).__name__})."
+            ) from error

@@ -3,25 +3,32 @@
 from collections.abc import Iterable
 
 from core.classes import title
+from core.evaluation.scores import figure
 from core.models.manifest import Manifest
+
+_BY_CLASS = "sensitivity", "specificity", "roc_auc"
+
+
+def made_of(manifest: Manifest) -> str:
+    if not (backbone := manifest.backbone):
+        rule = "mean of the probabilities" if manifest.vote == "mean" else "plurality vote"
+        return f"The {rule} of {', '.join(map(str, manifest.members))}."
+    whose = "its own" if backbone.own else "its publisher's, frozen"
+    licence = f" (licence: {backbone.licence})" if backbone.licence else ""
+    adapted = f" It is {manifest.parent}, adapted to new labels." if manifest.parent else ""
+    return (
+        f"A head ({manifest.layers}) on the backbone {backbone.name}{licence}, whose weights are "
+        f"{whose}.{adapted}"
+    )
 
 
 def model_card(manifest: Manifest) -> str:
     training, classes = manifest.training, manifest.classes
-    if manifest.backbone:
-        made_of = (
-            f"A {manifest.head} head on the frozen backbone `{manifest.backbone.name}`, whose "
-            f"weights come from the Hugging Face Hub (licence: {manifest.backbone.licence})."
-        )
-    else:
-        made_of = (
-            f"The mean of the probabilities of {', '.join(f'`{m}`' for m in manifest.members)}."
-        )
     parts = [
-        f"# {manifest.title}, version {manifest.version}",
-        f"Reads a frontal chest film as one of: {', '.join(map(title, classes))}. It knows no "
-        "other finding. For research and teaching, not for diagnosis.",
-        made_of,
+        f"# {_cell(manifest.title)}, version {manifest.version}",
+        f"Reads a frontal chest film as one of: {_cell(', '.join(map(title, classes)))}. It knows "
+        "no other finding. For research and teaching, not for diagnosis.",
+        made_of(manifest),
         "## Training films",
         f"Recipe `{manifest.recipe}`, on {training.train:,} training and {training.validation:,} "
         "validation films. Where a class comes from sources of its own, a model can score well by "
@@ -35,15 +42,17 @@ def model_card(manifest: Manifest) -> str:
         ),
     ]
     if test := manifest.test:
+        how = "each read out of fold" if manifest.out_of_fold else "none of which it trained on"
         parts += [
             "## Test films",
-            f"On {test.films:,} films from the same sources, none of which it trained on: balanced "
-            f"accuracy {test.balanced_accuracy:.3f}, accuracy {test.accuracy:.3f}.",
+            f"On {test.films:,} films, {how}: balanced accuracy "
+            f"{figure(test, 'balanced_accuracy')}, accuracy {figure(test, 'accuracy')}. Intervals "
+            "are 95 %, from resampling patients.",
             _table(
                 ["Class", "Films", "Sensitivity", "Specificity", "ROC AUC"],
                 (
-                    [title(key), c.films, c.sensitivity, c.specificity, c.roc_auc]
-                    for key, c in test.per_class.items()
+                    [title(key), row.films, *(figure(row, name) for name in _BY_CLASS)]
+                    for key, row in test.per_class.items()
                 ),
             ),
             _table(["Source", "Accuracy"], test.accuracy_by_source.items()),
@@ -54,7 +63,7 @@ def model_card(manifest: Manifest) -> str:
 
 
 def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([_cell(value) for value in row] for row in rows)]
+    lines = ([_cell(value) for value in row] for row in [header, ["---"] * len(header), *rows])
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -1,13 +1,15 @@
 """A model that is loaded and checked."""
 
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
+from core.errors import BrokenModel
 from core.imaging.preprocessing import Preprocessing
 from core.models.backbone import Backbone
-from core.models.head import PooledHead
-from core.models.hub import OnBytes
-from core.models.manifest import Manifest
-from core.models.store import BrokenModel, ModelStore
+from core.models.head import Head
+from core.models.manifest import BACKBONE, CORRECTION, HEAD, Manifest
+from core.models.public_weights import OnBytes
+from core.models.tensors import Tensors, part
 
 
 @dataclass(frozen=True)
@@ -15,35 +17,30 @@ class Classifier:
     manifest: Manifest
     preprocessing: Preprocessing
     backbone: Backbone
-    head: PooledHead
+    head: Head
 
 
 class Loader:
-    """Models that it loads share their backbones."""
+    """Models that it loads share their backbones, for as long as any of them is in use."""
 
-    def __init__(self, store: ModelStore) -> None:
-        self._store = store
-        self._backbones: dict[str, Backbone] = {}
+    def __init__(self) -> None:
+        self._backbones: WeakValueDictionary[object, Backbone] = WeakValueDictionary()
 
-    def backbone(self, name: str, on_bytes: OnBytes | None = None) -> Backbone:
-        if name not in self._backbones:
-            self._backbones[name] = Backbone(name, on_bytes)
-        return self._backbones[name]
-
-    def load(self, manifest: Manifest, on_bytes: OnBytes | None = None) -> Classifier:
-        if not (manifest.backbone and manifest.preprocessing):
+    def load(
+        self, manifest: Manifest, weights: Tensors, on_bytes: OnBytes | None = None
+    ) -> Classifier:
+        """The backbone is fetched and checked when it is first called."""
+        ref, preprocessing = manifest.backbone, manifest.preprocessing
+        if not (ref and preprocessing and manifest.layers):
             raise BrokenModel(f"{manifest.name} is an ensemble, and cannot be a member of one.")
-        weights = self._store.weights(manifest)
         try:
-            head = PooledHead.from_weights(weights)
-        except (KeyError, RuntimeError) as error:
-            raise BrokenModel(f"The weights of {manifest.name} do not fit its head.") from error
-        if head.output.out_features != len(manifest.classes):
-            raise BrokenModel(f"The weights of {manifest.name} do not fit its classes.")
-        backbone = self.backbone(manifest.backbone.name, on_bytes)
-        if backbone.ref.sha256 != manifest.backbone.sha256:
-            raise BrokenModel(
-                f"The weights of {backbone.ref.name} in the Hugging Face cache are not those "
-                f"that {manifest.name} was trained on."
+            head = Head.from_weights(
+                manifest.layers, part(HEAD, weights), part(CORRECTION, weights)
             )
-        return Classifier(manifest, manifest.preprocessing, backbone, head)
+        except (KeyError, RuntimeError, TypeError) as error:
+            raise BrokenModel(f"The weights of {manifest.name} do not fit its head.") from error
+        if head.classes != len(manifest.classes):
+            raise BrokenModel(f"The weights of {manifest.name} do not fit its classes.")
+        new = Backbone(ref, preprocessing.size, part(BACKBONE, weights), on_bytes)
+        backbone = self._backbones.setdefault((ref, preprocessing.size), new)
+        return Classifier(manifest, preprocessing, backbone, head)

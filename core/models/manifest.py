@@ -1,17 +1,23 @@
 """What a model version says of itself: `manifest.json`."""
 
 from datetime import date
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-from core.evaluation.scores import Scores
+from core.evaluation.scores import Epoch, Scores
+from core.evaluation.voting import Vote
 from core.imaging.preprocessing import Preprocessing
+from core.models.layers import tidy_layers
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9._-]{0,78}[a-z0-9])?$"
-VERSION_PATTERN = r"^[0-9]+(\.[0-9]+)?$"
+VERSION_PATTERN = r"^[0-9]{1,9}(\.[0-9]{1,9})?$"
 TRAINED_ON = "trained_on"
 """The tensor, beside the weights, that holds the training and validation films' fingerprints."""
+BACKBONE, HEAD, CORRECTION, SUMMARY = "backbone", "head", "correction", "summary"
+"""The prefixes of the other tensors."""
+
+Layers = Annotated[str, AfterValidator(tidy_layers)]
 
 
 class _Record(BaseModel):
@@ -27,6 +33,11 @@ class ModelRef(_Record):
         major, _, minor = self.version.partition(".")
         return int(major), int(minor or 0)
 
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        name, _, version = text.partition("@")
+        return cls(name=name, version=version)
+
     def __str__(self) -> str:
         return f"{self.name}@{self.version}"
 
@@ -35,18 +46,32 @@ class BackboneRef(_Record):
     name: str
     sha256: str
     size: int
-    """Of the weights file, in bytes."""
+    """Of the weights, in bytes."""
     licence: str | None
+    own: bool = False
+    """Whether the model holds the weights. If not, they are the publisher's."""
 
 
 class TrainingData(_Record):
-    dataset: str
+    datasets: tuple[str, ...]
     snapshot: str
-    """A hash of the training and validation films, with their labels and splits."""
+    """The hash of the frozen list of films, labels and splits."""
     train: int
     validation: int
     by_source: dict[str, dict[str, int]]
     """Training and validation films by source and class."""
+
+
+class Run(_Record):
+    """How a training went."""
+
+    hardware: str
+    runtime: str
+    train_seconds: float
+    test_seconds: float = 0
+    """Both are less where features were cached."""
+    epochs: tuple[Epoch, ...] = ()
+    kept_epoch: int | None = None
 
 
 class Manifest(_Record):
@@ -54,28 +79,47 @@ class Manifest(_Record):
 
     format: Literal[1] = 1
     name: str = Field(pattern=NAME_PATTERN)
-    version: str = Field(pattern=VERSION_PATTERN)
+    version: str = Field("0", pattern=VERSION_PATTERN)
+    """Given by the store, on saving."""
     title: str
-    created: date
+    created: date = Field(default_factory=date.today)
     classes: tuple[str, ...] = Field(min_length=2)
     recipe: str
     settings: dict[str, JsonValue] = {}
     backbone: BackboneRef | None = None
     preprocessing: Preprocessing | None = None
-    head: Literal["pooled"] | None = None
+    layers: Layers | None = None
     members: tuple[ModelRef, ...] = ()
+    vote: Vote = "mean"
+    parent: ModelRef | None = None
+    """For `adapt`, the base model."""
     training: TrainingData
+    run: Run | None = None
     test: Scores | None = None
+    out_of_fold: bool = False
+    """Whether `test` comes from folds of its own labels, and not from a test split."""
+    forgetting: float | None = None
+    """For `adapt`, the balanced accuracy lost on the summary of the base model's test films."""
     licence: str | None = None
     sha256: str = ""
     """Of `weights.safetensors`."""
+    test_summary_sha256: str | None = None
 
     @model_validator(mode="after")
     def _is_a_network_or_an_ensemble(self) -> Self:
-        parts = {part is None for part in (self.backbone, self.preprocessing, self.head)}
+        parts = {part is None for part in (self.backbone, self.preprocessing, self.layers)}
         if parts != {bool(self.members)}:
             raise ValueError("a model has either members, or a backbone, preprocessing and a head")
         return self
+
+    @property
+    def head(self) -> str | None:
+        return self.layers and ("pooled" if self.layers.startswith("pool") else "flatten")
+
+    @property
+    def needs(self) -> tuple[ModelRef, ...]:
+        """The versions that must exist for as long as this one does."""
+        return (*self.members, *([self.parent] if self.parent else []))
 
     @property
     def ref(self) -> ModelRef:

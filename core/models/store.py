@@ -5,23 +5,32 @@ import json
 import re
 import secrets
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import safetensors.numpy
 from pydantic import ValidationError
 
-from core.errors import LightboxError
+from core.errors import BrokenModel
 from core.files import write_whole
 from core.models.card import model_card
 from core.models.manifest import NAME_PATTERN, VERSION_PATTERN, Manifest, ModelRef
+from core.models.tensors import Tensors, to_bytes
 
-_MANIFEST, _WEIGHTS = "manifest.json", "weights.safetensors"
+MANIFEST, _WEIGHTS, _TEST_SUMMARY = "manifest.json", "weights.safetensors", "test.safetensors"
+FILES = MANIFEST, _WEIGHTS, _TEST_SUMMARY
+_DELETED = ".deleted"
 
 
-class BrokenModel(LightboxError):
-    """A model's files are missing or damaged."""
+class Model(NamedTuple):
+    """All that a version's folder holds."""
+
+    manifest: Manifest
+    weights: Tensors
+    test_summary: Tensors
+
+    def with_(self, **fields: object) -> "Model":
+        return self._replace(manifest=self.manifest.model_copy(update=fields))
 
 
 class ModelStore:
@@ -35,7 +44,7 @@ class ModelStore:
         refs = []
         for folder in _folders(self._shipped, NAME_PATTERN):
             try:
-                version = json.loads((folder / _MANIFEST).read_bytes())["version"]
+                version = json.loads((folder / MANIFEST).read_bytes())["version"]
                 refs.append(ModelRef(name=folder.name, version=version))
             except (OSError, ValueError, KeyError, TypeError):
                 refs.append(ModelRef(name=folder.name, version="0"))
@@ -52,50 +61,59 @@ class ModelStore:
 
     def manifest(self, ref: ModelRef) -> Manifest:
         try:
-            manifest = Manifest.model_validate_json(self._read(ref, _MANIFEST))
+            manifest = Manifest.model_validate_json(self._read(ref, MANIFEST))
         except ValidationError as error:
             raise BrokenModel(
-                f"The manifest of {ref.name} is damaged, or of a newer format."
+                f"The manifest of {ref.name} is damaged, or of another format."
             ) from error
         if manifest.ref != ref:
             raise BrokenModel(f"{ref} is missing.")
         return manifest
 
-    def weights(self, manifest: Manifest) -> dict[str, np.ndarray]:
-        data = self._read(manifest.ref, _WEIGHTS)
-        if hashlib.sha256(data).hexdigest() != manifest.sha256:
-            raise BrokenModel(
-                f"The weights of {manifest.name} are damaged: their checksum is wrong."
-            )
-        return safetensors.numpy.load(data)
+    def weights(self, manifest: Manifest) -> Tensors:
+        return self._tensors(manifest.ref, _WEIGHTS, manifest.sha256)
 
-    def save(self, manifest: Manifest, weights: Mapping[str, np.ndarray]) -> Manifest:
+    def open(self, ref: ModelRef) -> Model:
+        manifest = self.manifest(ref)
+        checksum = manifest.test_summary_sha256
+        summary = self._tensors(ref, _TEST_SUMMARY, checksum) if checksum else {}
+        return Model(manifest, self.weights(manifest), summary)
+
+    def save(self, model: Model) -> Manifest:
         """Save as the name's next version, whatever version the manifest gives."""
-        for member in manifest.members:
-            self._keep(member)
+        for ref in model.manifest.needs:
+            self.keep(ref)
         while True:
-            numbered = manifest.model_copy(update={"version": self._next_version(manifest.name)})
-            if saved := self._place(numbered, weights):
+            if saved := self._place(model.with_(version=self._next_version(model.manifest.name))):
                 return saved
+
+    def keep(self, ref: ModelRef) -> None:
+        """Copy a shipped version into the home, where the next release cannot replace it."""
+        if not self._own_folder(ref).exists():
+            model = self.open(ref)
+            for other in model.manifest.needs:
+                self.keep(other)
+            self._place(model)
+
+    def delete(self, ref: ModelRef) -> None:
+        """An empty folder stays, so that the number is never given to another version."""
+        gone = self._own_folder(ref).rename(self._trained / ref.name / (ref.version + _DELETED))
+        for path in gone.iterdir():
+            path.unlink()
 
     def _next_version(self, name: str) -> str:
         """Whole numbers under a shipped name belong to releases, so ours are 1.1, 1.2 and so on."""
-        taken = [ref.numbers for ref in self.every() if ref.name == name]
-        major, minor = max(taken, default=(0, 0))
+        deleted = (self._trained / name).glob(f"*{_DELETED}")
+        refs = [*self.every(), *(ModelRef(name=name, version=path.stem) for path in deleted)]
+        major, minor = max((ref.numbers for ref in refs if ref.name == name), default=(0, 0))
         return f"{major}.{minor + 1}" if (self._shipped / name).is_dir() else str(major + 1)
 
-    def _keep(self, ref: ModelRef) -> None:
-        """Copy a shipped member into the home, where the next release cannot replace it."""
-        if not self._own_folder(ref).exists():
-            manifest = self.manifest(ref)
-            self._place(manifest, self.weights(manifest))
-
-    def _place(self, manifest: Manifest, weights: Mapping[str, np.ndarray]) -> Manifest | None:
+    def _place(self, model: Model) -> Manifest | None:
         """Whole or not at all. None if another process has just taken the version."""
-        folder = self._own_folder(manifest.ref)
+        folder = self._own_folder(model.manifest.ref)
         partial = folder.with_name(f".{secrets.token_hex(8)}.partial")
         try:
-            manifest = write_model(partial, manifest, weights)
+            manifest = write_model(partial, model)
             partial.rename(folder)
         except OSError:
             if folder.is_dir():
@@ -104,6 +122,12 @@ class ModelStore:
         finally:
             shutil.rmtree(partial, ignore_errors=True)
         return manifest
+
+    def _tensors(self, ref: ModelRef, name: str, checksum: str) -> Tensors:
+        data = self._read(ref, name)
+        if hashlib.sha256(data).hexdigest() != checksum:
+            raise BrokenModel(f"The weights of {ref.name} are damaged: their checksum is wrong.")
+        return safetensors.numpy.load(data)
 
     def _own_folder(self, ref: ModelRef) -> Path:
         return self._trained / ref.name / ref.version
@@ -116,11 +140,19 @@ class ModelStore:
             raise BrokenModel(f"The file {name} of {ref.name} is missing or unreadable.") from error
 
 
-def write_model(folder: Path, manifest: Manifest, weights: Mapping[str, np.ndarray]) -> Manifest:
-    data = safetensors.numpy.save(dict(weights))
-    manifest = manifest.model_copy(update={"sha256": hashlib.sha256(data).hexdigest()})
-    write_whole(folder / _WEIGHTS, data)
-    write_whole(folder / _MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
+def write_model(folder: Path, model: Model) -> Manifest:
+    def write(name: str, tensors: Tensors) -> str:
+        data = to_bytes(tensors)
+        write_whole(folder / name, data)
+        return hashlib.sha256(data).hexdigest()
+
+    manifest = model.with_(
+        sha256=write(_WEIGHTS, model.weights),
+        test_summary_sha256=write(_TEST_SUMMARY, model.test_summary)
+        if model.test_summary
+        else None,
+    ).manifest
+    write_whole(folder / MANIFEST, manifest.model_dump_json(indent=2).encode() + b"\n")
     write_whole(folder / "README.md", model_card(manifest).encode())
     return manifest
 

@@ -1,1 +1,1 @@
-"""Recipes, the feature cache and the training loop."""
+"""Recipes, snapshots, the feature cache, the training loop and `adapt`."""

@@ -1,25 +1,38 @@
-"""Films' pooled features on disk: one SQLite file for each way of computing them."""
+"""One array for each film, on disk: one SQLite file for each way of computing them."""
 
 import hashlib
 import sqlite3
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from core.errors import LightboxError
+
 
 class FeatureCache:
-    def __init__(self, folder: Path, name: str, key: str) -> None:
-        """`key` must cover all that the features depend on, apart from the film."""
+    def __init__(self, folder: Path, name: str, key: str, dtype: type = np.float32) -> None:
+        """`key` must cover all that the arrays depend on, apart from the film."""
         folder.mkdir(parents=True, exist_ok=True)
         self._db = _open(folder / f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.sqlite")
+        self._dtype = dtype
 
-    def get(self, digest: str) -> bytes | None:
+    def missing(self, digests: Iterable[str]) -> list[str]:
+        query = "SELECT 1 FROM features WHERE film = ?"
+        return [each for each in digests if not self._db.execute(query, [each]).fetchone()]
+
+    def get(self, digest: str) -> np.ndarray:
+        """Flattened."""
         row = self._db.execute("SELECT vector FROM features WHERE film = ?", [digest]).fetchone()
-        return row[0] if row else None
+        if row is None:
+            raise LightboxError("A film was deleted while it was in use. Start again.")
+        return np.frombuffer(row[0], self._dtype)
 
-    def put(self, vectors: Mapping[str, bytes]) -> None:
+    def put(self, arrays: Mapping[str, np.ndarray]) -> None:
+        rows = [(digest, each.astype(self._dtype).tobytes()) for digest, each in arrays.items()]
         with self._db:
-            self._db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", vectors.items())
+            self._db.executemany("INSERT OR REPLACE INTO features VALUES (?, ?)", rows)
 
     def close(self) -> None:
         self._db.close()

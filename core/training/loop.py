@@ -1,69 +1,190 @@
-"""The training loop."""
+"""The one training loop. Under `accelerate launch` or `torchrun`, every process runs it."""
 
-import copy
-from typing import NamedTuple
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from accelerate import Accelerator
+from accelerate.utils import broadcast_object_list, gather_object
 from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import cross_entropy
 
+from core.errors import LightboxError
 from core.evaluation.calibration import MIN_FILMS, fit_temperature
-from core.models.head import PooledHead
-from core.progress import Progress
-from core.training.recipes import Probe
+from core.evaluation.scores import Epoch
+from core.models.head import Readout, state_of
+from core.training.bench import Monitor
+from core.training.checkpoint import Checkpoint, Standing, optimiser_state, restore_optimiser
+from core.training.feeds import Feed, copies
+from core.training.learner import Learner, Stage, stages
+from core.training.recipes import Recipe
 
 _MIN_STEPS = 5  # In each epoch, so that a few dozen films are enough to learn from.
 
 
-class Examples(NamedTuple):
-    features: np.ndarray
-    targets: np.ndarray
+@dataclass(frozen=True)
+class Loop:
+    """The feed's first `training` films are trained on, and the rest validate.
 
-
-def fit_head(
-    train: Examples, val: Examples, classes: int, recipe: Probe, progress: Progress
-) -> PooledHead:
-    """Every class weighs the same. Validation films choose the epoch and the temperature.
-
-    With too few of them to judge by, the last epoch is kept, uncalibrated.
+    Validation films choose the epoch and the temperature. With too few of them to judge by, the
+    last epoch is kept, uncalibrated.
     """
-    features, targets = torch.from_numpy(train.features), torch.from_numpy(train.targets)
-    class_weight = len(targets) / classes / torch.bincount(targets, minlength=classes)
-    judged = len(val.targets) >= MIN_FILMS and len(set(val.targets)) == classes
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        head = PooledHead(features.shape[1], classes, recipe.hidden, recipe.dropout)
-        variance = features.var(dim=0, correction=0)
-        head.mean = features.mean(dim=0)
-        # The floor keeps a channel that never fired in training from ruling an unusual film.
-        head.scale = (variance + 0.01 * variance.mean() + 1e-12).sqrt()
-        passes = -(-_MIN_STEPS * recipe.batch_size // len(targets))
-        steps = -(-passes * len(targets) // recipe.batch_size)
-        optimiser = torch.optim.AdamW(head.parameters(), weight_decay=recipe.weight_decay)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, recipe.learning_rate, recipe.epochs * steps, pct_start=0.1
+
+    title: str
+    recipe: Recipe
+    learner: Learner
+    feed: Feed
+    targets: np.ndarray
+    training: int
+    accelerator: Accelerator
+    monitor: Monitor
+
+    def fit(self, path: Path) -> Standing:
+        """Leave the learner at its kept epoch. Resumes from the checkpoint at `path`."""
+        main, plan = self.accelerator.is_main_process, stages(self.recipe)
+        (state,) = broadcast_object_list([Checkpoint.load(path) if main else None])
+        standing: Standing = state.standing
+        if standing.epochs:
+            self.monitor.log(f"{self.title}: resuming after epoch {len(standing.epochs)}.")
+            self.monitor.curves(self.title, standing.epochs)
+        if state.latest:
+            self.learner.restore(state.latest)
+        for stage in plan:
+            left = range(len(standing.epochs), stage.epochs.stop)
+            if standing.finished or not left:
+                continue
+            optimiser = self.learner.to(self.accelerator.device).begin(stage, self.recipe)
+            if left.start > stage.epochs.start:
+                restore_optimiser(optimiser, state.optimiser)
+            network, stepper = self.accelerator.prepare(self.learner, optimiser)
+            for epoch in left:
+                started = time.monotonic()
+                loss, accuracy = self._epoch(network, stepper, stage, epoch, plan[-1].epochs.stop)
+                self._judge(state, loss, accuracy, started)
+                idle = epoch + 1 - max(standing.kept_epoch, stage.epochs.start)
+                standing.finished = stage is plan[-1] and (
+                    epoch == left[-1] or 0 < self.recipe.patience <= idle
+                )
+                if main:
+                    state.optimiser = optimiser_state(optimiser)
+                    state.save(path)
+                self._tell(standing)
+                if standing.finished:
+                    break
+            self.accelerator.free_memory()
+        self.learner.restore(state.kept)
+        return standing
+
+    def read(self, rows: np.ndarray) -> Readout:
+        """The processes share the rows out, with no padding, and each gets all the results."""
+        ranks, size = self.accelerator.num_processes, self.recipe.batch_size
+        mine = np.array_split(rows, ranks)[self.accelerator.process_index]
+        batches = [mine[start : start + size] for start in range(0, len(mine), size)]
+        self.learner.to(self.accelerator.device).eval()
+        with torch.no_grad():
+            parts = [
+                [values.cpu().numpy() for values in self.learner(inputs)]
+                for inputs in self._inputs(batches, None)
+            ]
+        return Readout(*map(np.concatenate, zip(*gather_object(parts), strict=True)))
+
+    def _epoch(
+        self, network: Any, optimiser: Any, stage: Stage, epoch: int, epochs: int
+    ) -> tuple[float, float]:
+        accelerator, films = self.accelerator, len(self.targets)
+        ranks, rank = accelerator.num_processes, accelerator.process_index
+        rng = np.random.default_rng([self.recipe.seed, epoch])
+        batches = self._batches(rng, max(self.recipe.batch_size, 2 * ranks))
+        mine, seed = [batch[rank::ranks] for batch in batches], int(rng.integers(2**62)) + rank
+        torch.manual_seed(seed)
+        self.learner.study(stage)
+        weights = torch.tensor(self._class_weights, dtype=torch.float32, device=accelerator.device)
+        sums = torch.zeros(3, device=accelerator.device)
+        for step, (rows, inputs) in enumerate(zip(mine, self._inputs(mine, seed), strict=True)):
+            for group in optimiser.param_groups:
+                group["lr"] = stage.rate(epoch + (step + 0.5) / len(mine))
+            wanted = torch.from_numpy(self.targets[rows % films]).to(accelerator.device)
+            _, logits = network(inputs)
+            loss = cross_entropy(logits, wanted, weights, reduction="none").mean()
+            accelerator.backward(loss)
+            optimiser.step()
+            optimiser.zero_grad()
+            right = (logits.argmax(dim=1) == wanted).float().mean()
+            sums += len(rows) * torch.stack([loss.detach(), right, torch.ones_like(right)])
+            self.monitor.progress(
+                f"Training {self.title}", epoch * len(mine) + step + 1, epochs * len(mine)
+            )
+        for (
+            buffer
+        ) in self.learner.buffers():  # Batch statistics, which each process has its own of.
+            if ranks > 1 and buffer.is_floating_point():
+                buffer.copy_(accelerator.reduce(buffer, "mean"))
+        total, correct, count = accelerator.reduce(sums, "sum").tolist()
+        if not np.isfinite(total):
+            raise LightboxError(
+                f"The loss of {self.title} is no longer a number. Try a lower learning rate."
+            )
+        return total / count, correct / count
+
+    def _batches(self, rng: np.random.Generator, size: int) -> list[np.ndarray]:
+        """None is smaller than `size`, so batch normalisation never meets a lone film."""
+        rows = np.arange(self.training)
+        if self.recipe.balance == "oversample":
+            each = [rows[self.targets[rows] == at] for at in range(self.learner.head.classes)]
+            most = max(map(len, each))
+            rows = np.concatenate([np.resize(rng.permutation(some), most) for some in each])
+        rows = np.concatenate([rows + n * len(self.targets) for n in range(copies(self.recipe))])
+        passes = -(-_MIN_STEPS * size // len(rows))
+        order = np.concatenate([rng.permutation(rows) for _ in range(passes)])
+        return np.array_split(order, len(order) // size)
+
+    def _inputs(self, batches: list[np.ndarray], seed: int | None) -> Iterator[torch.Tensor]:
+        return (each.to(self.accelerator.device) for each in self.feed.batches(batches, seed))
+
+    @cached_property
+    def _class_weights(self) -> np.ndarray:
+        counts = np.bincount(self.targets[: self.training])
+        return counts.mean() / counts if self.recipe.balance == "weights" else np.ones(len(counts))
+
+    def _judge(self, state: Checkpoint, loss: float, accuracy: float, started: float) -> None:
+        """Validate, add the epoch to the standing, and keep it if it is the best so far."""
+        standing, truth = state.standing, self.targets[self.training :]
+        val_loss = val_accuracy = merit = None
+        temperature = 1.0
+        if len(truth):
+            logits = self.read(np.arange(self.training, len(self.targets))).logits
+            losses = cross_entropy(torch.tensor(logits), torch.tensor(truth), reduction="none")
+            val_loss = float((losses.numpy() * self._class_weights[truth]).mean())
+            val_accuracy = float((logits.argmax(axis=1) == truth).mean())
+            if len(truth) >= MIN_FILMS and len(set(truth)) == self.learner.head.classes:
+                even = compute_sample_weight("balanced", truth)
+                temperature, calibrated = fit_temperature(logits, truth, even)
+                if self.recipe.keep != "last":
+                    merit = val_accuracy if self.recipe.keep == "accuracy" else 0, -calibrated
+        standing.epochs.append(
+            Epoch(
+                loss=loss,
+                accuracy=accuracy,
+                val_loss=val_loss,
+                val_accuracy=val_accuracy,
+                seconds=time.monotonic() - started,
+            )
         )
-        best, least = head, np.inf
-        for epoch in range(recipe.epochs):
-            head.train()
-            order = torch.cat([torch.randperm(len(targets)) for _ in range(passes)])
-            for batch in order.tensor_split(steps):
-                optimiser.zero_grad()
-                loss = cross_entropy(head(features[batch]), targets[batch], class_weight)
-                loss.backward()
-                optimiser.step()
-                schedule.step()
-            if judged:
-                temperature, val_loss = _calibrated(head.eval(), val)
-                if val_loss < least:
-                    best, least = copy.deepcopy(head), val_loss
-                    best.temperature.fill_(temperature)
-            progress("Training the head", epoch + 1, recipe.epochs)
-    return best.eval().requires_grad_(False)
+        state.latest = state_of(self.learner)
+        if not (merit and standing.merit) or merit > standing.merit:
+            standing.merit, standing.kept_epoch = merit, len(standing.epochs)
+            state.kept = {**state.latest, "head.temperature": np.array(temperature, np.float32)}
 
-
-def _calibrated(head: PooledHead, val: Examples) -> tuple[float, float]:
-    with torch.no_grad():
-        logits = head(torch.from_numpy(val.features)).numpy()
-    return fit_temperature(logits, val.targets, compute_sample_weight("balanced", val.targets))
+    def _tell(self, standing: Standing) -> None:
+        last = standing.epochs[-1]
+        line = f"{self.title}, epoch {len(standing.epochs)}: "
+        line += f"loss {last.loss:.3f}, accuracy {last.accuracy:.3f}"
+        if last.val_loss is not None:
+            line += f"; validation loss {last.val_loss:.3f}, accuracy {last.val_accuracy:.3f}"
+        self.monitor.log(line)
+        self.monitor.curves(self.title, standing.epochs)

@@ -1,75 +1,110 @@
 """Which models there are, and which are served."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
-from core.errors import LightboxError
+from core.errors import BrokenModel, NotFound
 from core.inference.lineup import Lineup, line_up
-from core.models.manifest import ModelRef
-from core.models.store import BrokenModel
+from core.models.manifest import Manifest, ModelRef
+from core.training.recipes import ENSEMBLE
 from core.workflows.home import Home
-from db import models
+from db import servings
+from db.tables import Record
 
-ENSEMBLE = "ensemble"
+
+class Serving(NamedTuple):
+    leads: tuple[ModelRef, ...]
+    """What gives the joint reading: one ensemble or model or, failing that, all those shipped."""
+    beside: tuple[ModelRef, ...]
 
 
-def served(home: Home) -> list[ModelRef]:
-    shipped = {ref.name: ref.version for ref in home.models.shipped()}
+def serving(home: Home) -> Serving:
     with home.db.read() as connection:
-        rows = models.served(connection)
-    trained = {row.name for row in rows if not row.shipped}
-    wanted = {name: version for name, version in shipped.items() if name not in trained}
-    if {row.name: row.version for row in rows if row.shipped} != wanted:
-        with home.db.write() as connection:
-            models.follow_release(connection, shipped)
-            rows = models.served(connection)
-    return [ModelRef(name=row.name, version=row.version) for row in rows]
+        return serving_of(home, *servings.standing(connection, 1))
 
 
-def resolve(home: Home, text: str) -> ModelRef:
+def serving_of(home: Home, row: Record | None = None) -> Serving:
+    beside = tuple(map(ModelRef.parse, row.beside)) if row else ()
+    if row and row.lead:
+        return Serving((ModelRef.parse(row.lead),), beside)
+    shipped = home.models.shipped()
+    for ref in shipped:
+        if ref.name == ENSEMBLE:
+            with suppress(BrokenModel):
+                home.models.weights(home.models.manifest(ref))
+                return Serving((ref,), beside)
+    return Serving(tuple(shipped), beside)
+
+
+def served(home: Home, now: Serving | None = None) -> list[ModelRef]:
+    """With the members of ensembles."""
+    leads, beside = now or serving(home)
+    members = [slot.ref for slot in line_up(home.models, leads).slots]
+    return list(dict.fromkeys([*leads, *members, *beside]))
+
+
+def members_of(home: Home, refs: Sequence[ModelRef]) -> list[Manifest]:
+    """An ensemble stands for its members."""
+    named = [home.models.manifest(ref) for ref in refs]
+    parts = dict.fromkeys(ref for model in named for ref in model.members or [model.ref])
+    return [home.models.manifest(ref) for ref in parts]
+
+
+def resolve(home: Home, text: str, newest: bool = False) -> ModelRef:
     """`NAME@VERSION`; or `NAME`, for its served version and, if none is served, its newest."""
     name, _, version = text.strip().lower().partition("@")
     every = home.models.every()
-    for ref in (*served(home), *reversed(every)):
+    for ref in (*(() if newest else served(home)), *reversed(every)):
         if ref.name == name and version in ("", ref.version):
             return ref
-    raise LightboxError(
-        f"There is no model {text!r}. The models are: {', '.join(map(str, every))}."
-    )
+    raise NotFound(f"There is no model {text!r}. The models are: {', '.join(map(str, every))}.")
 
 
 def lineup(home: Home, names: Iterable[str] = ()) -> Lineup:
     """The named models or, with no names, the served ones."""
     if refs := [resolve(home, name) for name in names]:
         return line_up(home.models, refs)
-    refs = served(home)
-    if ensemble := next((ref for ref in refs if ref.name == ENSEMBLE), None):
-        with suppress(BrokenModel):  # Without a sound ensemble, every served model votes.
-            home.models.weights(home.models.manifest(ensemble))
-            return line_up(home.models, [ensemble], beside=refs)
-    return line_up(home.models, refs)
+    return line_up(home.models, *serving(home))
+
+
+class Version(NamedTuple):
+    ref: ModelRef
+    served: bool
+    shipped: bool
+    manifest: Manifest | None
+    problem: str | None
+
+
+def versions(home: Home, check_weights: bool = False) -> list[Version]:
+    now, shipped, listed = served(home), home.models.shipped(), []
+    for ref in home.models.every():
+        manifest = problem = None
+        try:
+            manifest = home.models.manifest(ref)
+            if check_weights:
+                home.models.weights(manifest)
+        except BrokenModel as error:
+            problem = str(error)
+        listed.append(Version(ref, ref in now, ref in shipped, manifest, problem))
+    return listed
 
 
 def list_models(home: Home) -> list[dict[str, Any]]:
-    serving, shipped = served(home), home.models.shipped()
     listed = []
-    for ref in home.models.every():
-        row: dict[str, Any] = ref.model_dump() | {
-            "served": ref in serving,
-            "shipped": ref in shipped,
-        }
-        row |= dict.fromkeys(["backbone", "recipe", "head", "balanced_accuracy", "problem"])
-        try:
-            manifest = home.models.manifest(ref)
-            row |= manifest.model_dump(
-                mode="json", include={"recipe", "head", "classes", "created"}
-            )
-            row["backbone"] = manifest.backbone and manifest.backbone.name
-            row["members"] = [str(member) for member in manifest.members]
-            row["balanced_accuracy"] = manifest.test and manifest.test.balanced_accuracy
-            home.models.weights(manifest)
-        except BrokenModel as error:
-            row["problem"] = str(error)
+    for ref, is_served, shipped, manifest, problem in versions(home, check_weights=True):
+        row = ref.model_dump() | {"served": is_served, "shipped": shipped, "problem": problem}
+        row |= dict.fromkeys(["backbone", "recipe", "head", "balanced_accuracy"])
+        if manifest:
+            row |= manifest.model_dump(mode="json", include={"recipe", "classes", "created"})
+            row |= {
+                "backbone": manifest.backbone and manifest.backbone.name,
+                "head": manifest.head,
+                "members": [str(member) for member in manifest.members],
+                "parent": manifest.parent and str(manifest.parent),
+                "snapshot": manifest.training.snapshot,
+                "balanced_accuracy": manifest.test and manifest.test.balanced_accuracy,
+                "interval": manifest.test and manifest.test.intervals["balanced_accuracy"],
+            }
         listed.append(row)
     return listed

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from core.errors import LightboxError
+from core.errors import BrokenModel, LightboxError
 from core.imaging.fingerprint import FingerprintIndex
 from core.models.manifest import TRAINED_ON, ModelRef
-from core.models.store import BrokenModel
 from core.training.feature_cache import forget_features
 from core.workflows.actors import Actor
 from core.workflows.browsing import find_film

@@ -85,6 +85,8 @@ def _group(
         group = min(sides)
     else:
         group = films.add_group(connection, asked or drawn_split(digest))
+    if asked == "test":
+        films.reserve(connection, group)
     for patient in patients:
         films.add_patient(connection, patient, group)
     return group

@@ -9,6 +9,7 @@ from core.datasets.film_store import FilmStore
 from core.errors import LightboxError
 from core.models.store import ModelStore
 from core.settings import Settings
+from core.training.bench import Bench, Monitor
 from db.database import Database, NewerDatabase
 
 SHIPPED = Path(__file__).parents[2] / "checkpoints"
@@ -21,9 +22,13 @@ class Home:
         self.films = FilmStore(self.folder / "films", self.folder / "cache" / "thumbnails")
         self.models = ModelStore(self.shipped, self.folder / "models")
         self.features = self.folder / "cache" / "features"
+        self.checkpoints = self.folder / "cache" / "training"
         self.examples = self.folder / "cache" / "examples"
         self.uploads = self.folder / "uploads"
         self.incoming = self.folder / "incoming"
+
+    def bench(self, monitor: Monitor) -> Bench:
+        return Bench(self.films.load, self.features, self.checkpoints, monitor)
 
     @cached_property
     def db(self) -> Database:

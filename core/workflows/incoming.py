@@ -74,7 +74,7 @@ def run_import(home: Home, job: Job, progress: Progress) -> None:
     first, *others = folder.iterdir()
     whole = not others and (first.is_dir() or first.suffix.lower() in _WHOLE)
     report = import_films(
-        home, first if whole else folder, job.dataset, upload=folder, progress=progress, **options
+        home, first if whole else folder, job.subject, upload=folder, progress=progress, **options
     )
     # Before the job shows as ended: the files hold patients' names.
     shutil.rmtree(folder.rename(folder.with_suffix(".spent")), ignore_errors=True)
@@ -98,7 +98,7 @@ def sweep(home: Home) -> None:
     """Delete the uploads of ended jobs, and those that were abandoned half-way."""
     with home.db.read() as connection:
         wanted = {job.arguments.get("batch") for job in jobs.active(connection)}
-        ended = {job.arguments.get("batch") for job in jobs.ended(connection, 100)}
+        ended = {job.arguments.get("batch") for job in jobs.ended(connection, [IMPORT], 100)}
     for folder in home.incoming.glob("*"):
         with suppress(OSError):
             touched = max(path.stat().st_mtime for path in (folder, *folder.iterdir()))

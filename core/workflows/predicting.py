@@ -1,16 +1,20 @@
 """Reading files: the one path behind the page, the API and the command line."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from pathlib import Path
+
+from PIL import Image
 
 from core.datasets.trees import Folder, is_hidden, walk
 from core.files import printable
-from core.imaging.decoder import read_film
+from core.imaging.decoder import decode, read_film
 from core.imaging.limits import UnreadableFilm
+from core.imaging.overlay import shown
 from core.imaging.radiograph import Radiograph
 from core.imaging.view import looks_lateral, refusal
 from core.inference.lineup import Lineup, Slot
-from core.inference.predictor import Predictor
+from core.inference.predictor import PATIENCE, Predictor
 from core.inference.reading import Findings, Reading
 from core.parallel import map_ahead
 
@@ -24,11 +28,11 @@ def expand(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
-def examine(path: Path, name: str) -> tuple[Radiograph | None, Findings]:
+def examine(file: Path | bytes, name: str) -> tuple[Radiograph | None, Findings]:
     """Decode a file. There is no film if it is unreadable or refused; the findings say why."""
     findings = Findings(printable(name))
     try:
-        film = read_film(path)
+        film = decode(file) if isinstance(file, bytes) else read_film(file)
     except UnreadableFilm as error:
         findings.rejection = "error", str(error)
         return None, findings
@@ -56,6 +60,21 @@ def predict_files(
                 pass
             patience = patience and 0
         yield film, findings
+
+
+def try_candidate(
+    candidate: Predictor, served: Predictor, data: bytes
+) -> tuple[Image.Image | None, list[tuple[Lineup, Findings]]]:
+    """The picture as it is shown, and what each of the two finds in it."""
+    film, blank = examine(data, "")
+    if film is None:
+        return None, [(candidate.lineup, blank)]
+    both = []
+    for predictor in (candidate, served):
+        findings = deepcopy(blank)
+        list(predictor.run(film, findings, heatmaps=True, patience=PATIENCE))
+        both.append((predictor.lineup, findings))
+    return shown(film), both
 
 
 def csv_header(lineup: Lineup) -> list[str]:

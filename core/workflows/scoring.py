@@ -1,26 +1,35 @@
-"""Running the served models over a dataset, to fill the queues that need them."""
+"""Running the served models over a dataset, to fill and order the queues."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from core.annotation.consensus import State
+from core.annotation.coverage import MOST_FILMS, covering_order, embed
 from core.annotation.ranking import MIN_GROUPS, disagreement, support
-from core.errors import LightboxError
-from core.models.classifier import Classifier, Loader
+from core.errors import BrokenModel, LightboxError
+from core.models.classifier import Classifier
+from core.models.head import Readout, probabilities
 from core.progress import Progress, silent
+from core.training.bench import Monitor
 from core.training.feature_cache import forget_features
-from core.training.features import pooled_features
+from core.training.features import readouts
 from core.workflows.catalogue import lineup
 from core.workflows.datasets import find_dataset
 from core.workflows.home import Home
+from core.workflows.labelled import digests_of
+from core.workflows.reading_stored import keep_predictions, load_model
 from db import datasets, scores
 from db.tables import Record
 
 _CHUNK = 64
 _ROWS_AT_ONCE = 2000
+_PUT_FIRST = 500
+
+Features = dict[int, np.ndarray]
+Predictions = dict[int, Mapping[str, float]]
 
 
 def score_dataset(home: Home, name: str, progress: Progress = silent) -> str:
@@ -28,28 +37,29 @@ def score_dataset(home: Home, name: str, progress: Progress = silent) -> str:
     with home.db.read() as connection:
         dataset = find_dataset(connection, name)
         films = datasets.contents(connection, dataset.id)
-    loader, done, problems = Loader(home.models), [], []
+    said: list[Predictions] = []
     supports: dict[tuple[int, str], list[float]] = defaultdict(list)
+    sample, sampled, problems = sorted(films, key=lambda film: film.digest)[:MOST_FILMS], [], []
     # Where imported labels conflict, one is wrong for certain, and a read can settle it.
     clashes = [f for f in films if f.state == State.CONFLICT and f.basis == "imported"]
     _write(home, scores.set_doubt, dataset.id, [(film.film_id, None, 1.0) for film in clashes])
-    slots = lineup(home).slots
-    for slot in slots:
+    for slot in lineup(home).slots:
         try:
             if slot.manifest is None:
-                raise LightboxError(slot.problem)
-            model = loader.load(slot.manifest, partial(progress, f"Downloading {slot.title}"))
-        except LightboxError as error:
+                raise BrokenModel(slot.problem)
+            model = load_model(home, slot.manifest, progress)
+            reading = partial(progress, f"Reading with {slot.title}")
+            features, predictions = _predict(home, model, films, reading)
+        except BrokenModel as error:
             problems.append(str(error))
             continue
-        features = _predict(
-            home, dataset.id, model, films, partial(progress, f"Reading with {slot.title}")
-        )
-        done.append(str(slot.ref))
-        _rank_disagreement(home, dataset.id, [str(each.ref) for each in slots])
-        labelled = [
-            film for film in films if film.state == State.LABELLED and film.film_id in features
-        ]
+        said.append(predictions)
+        contested = [(f, disagreement([each[f] for each in said if f in each])) for f in features]
+        _write(home, scores.set_disagreement, dataset.id, contested)
+        sample = [film for film in sample if film.film_id in features]
+        sampled.append({film.film_id: features[film.film_id].copy() for film in sample})
+        _order_unlabelled(home, dataset.id, sample, sampled)
+        labelled = [f for f in films if f.state == State.LABELLED and f.film_id in features]
         groups, labels = [film.group_id for film in labelled], [film.label for film in labelled]
         if len(set(groups)) >= MIN_GROUPS and len(set(labels)) > 1:
             progress(f"Checking labels with {slot.title}", 0, 0)
@@ -58,62 +68,53 @@ def score_dataset(home: Home, name: str, progress: Progress = silent) -> str:
                 supports[film.film_id, film.label].append(value)
             doubts = [(*key, 1 - float(np.mean(values))) for key, values in supports.items()]
             _write(home, scores.set_doubt, dataset.id, doubts)
-    if not done:
+    if not said:
         raise LightboxError(" ".join(["No model is available.", *problems]))
-    return " ".join([f"{len(films):,} films read by {len(done)} models.", *problems])
+    return " ".join([f"{len(films):,} films read by {len(said)} models.", *problems])
 
 
 def _predict(
-    home: Home,
-    dataset_id: int,
-    model: Classifier,
-    films: Sequence[Record],
-    progress: Callable[[int, int], None],
-) -> dict[int, np.ndarray]:
-    """Store the predictions that are missing, and return each film's features."""
-    name = str(model.manifest.ref)
-    features: dict[int, np.ndarray] = {}
+    home: Home, model: Classifier, films: Sequence[Record], progress: Callable[[int, int], None]
+) -> tuple[Features, Predictions]:
+    """Store the predictions that are missing."""
+    features: Features = {}
     with home.db.read() as connection:
-        known = {row.film_id for row in scores.predicted(connection, dataset_id, [name])}
+        known = scores.predicted(connection, str(model.manifest.ref))
     for start in range(0, len(films), _CHUNK):
         progress(start, len(films))
-        chunk = films[start : start + _CHUNK]
-        found = _features(home, model, chunk)
-        features |= found
-        if new := [film for film in found if film not in known]:
-            rows = (
-                model.head.probabilities(np.stack([found[film] for film in new])).round(5).tolist()
-            )
-            by_film = {
-                film: dict(zip(model.manifest.classes, row, strict=True))
-                for film, row in zip(new, rows, strict=True)
-            }
-            with home.db.write() as connection:
-                gone = scores.add_predictions(connection, name, model.backbone.runtime, by_film)
-            forget_features(home.features, [film.digest for film in chunk if film.film_id in gone])
-    return features
+        for chunk, readout in _read(home, model, films[start : start + _CHUNK]):
+            ids = [film.film_id for film in chunk]
+            features |= zip(ids, readout.pooled, strict=True)
+            if not known.keys() >= set(ids):
+                values = probabilities(readout, model.head.correction)
+                kept = keep_predictions(home, model.manifest, model.backbone.runtime, ids, values)
+                forget_features(home.features, [f.digest for f in chunk if f.film_id not in kept])
+                known |= kept
+    return {film: row for film, row in features.items() if film in known}, known
 
 
-def _features(home: Home, model: Classifier, films: Sequence[Record]) -> dict[int, np.ndarray]:
+def _read(
+    home: Home, model: Classifier, films: Sequence[Record]
+) -> list[tuple[Sequence[Record], Readout]]:
     """Without any film that was deleted while the job ran."""
-    digests = [film.digest for film in films]
     try:
-        rows = pooled_features(
-            home.features, model.backbone, model.preprocessing, digests, home.films.load, silent
-        )
+        return [(films, readouts(home.bench(Monitor()), model, digests_of(films)))]
+    except BrokenModel:
+        raise
     except LightboxError:
-        singly = [_features(home, model, [film]) for film in films] if len(films) > 1 else []
-        return {film: row for found in singly for film, row in found.items()}
-    return {film.film_id: row for film, row in zip(films, rows, strict=True)}
+        return [part for film in films for part in _read(home, model, [film])] if films[1:] else []
 
 
-def _rank_disagreement(home: Home, dataset_id: int, models: Sequence[str]) -> None:
-    by_film = defaultdict(list)
-    with home.db.read() as connection:
-        for row in scores.predicted(connection, dataset_id, models):
-            by_film[row.film_id].append(row.probabilities)
-    values = [(film, disagreement(each)) for film, each in by_film.items()]
-    _write(home, scores.set_disagreement, dataset_id, values)
+def _order_unlabelled(
+    home: Home, dataset_id: int, films: Sequence[Record], features: Sequence[Features]
+) -> None:
+    free = np.array([film.needs == "label" for film in films])
+    if free.sum() > 1:
+        points = embed([np.stack([each[film.film_id] for film in films]) for each in features])
+        labelled = np.array([film.state == State.LABELLED for film in films])
+        order = covering_order(points, labelled, free, _PUT_FIRST)
+        with home.db.write() as connection:
+            scores.put_first(connection, dataset_id, [films[at].film_id for at in order])
 
 
 def _write(

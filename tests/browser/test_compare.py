@@ -48,7 +48,7 @@ def test_from_upload_to_heatmap(home_page, server):
     expect(page.get_by_text("none of three diseases was found")).to_be_in_viewport()
     for key in SHIPPED:
         card = page.locator(f"#lb-results [data-model='{key}']")
-        expect(card).to_contain_text("Version 1 · test score")
+        expect(card).to_contain_text("Version 2 · test score")
         expect(card.locator("img:visible")).to_have_count(1)
         assert colour(card.locator(".lb-picture")) > 40
     wait_for(lambda: not server.uploads())

@@ -1,11 +1,13 @@
 import pytest
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 from sqlalchemy.exc import IntegrityError
 
 from core.errors import LightboxError
 from core.workflows.home import Home
-from db.database import Database
+from db.database import MIGRATIONS, Database
 from db.tables import metadata
 
 
@@ -31,3 +33,14 @@ def test_a_damaged_database_is_named_and_left_alone(tmp_path):
     with pytest.raises(LightboxError, match="Cannot open"):
         _ = Home(tmp_path).db
     assert (tmp_path / "lightbox.db").read_text() == "not a database" * 99
+
+
+def test_a_first_schema_database_is_upgraded_with_its_rows(tmp_path):
+    with create_engine(f"sqlite:///{tmp_path}/old.db").begin() as connection:
+        settings = config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(settings, "0001")
+        connection.exec_driver_sql("INSERT INTO film_groups VALUES (1, 'test'), (2, 'train')")
+    with Database(tmp_path / "old.db").read() as connection:
+        rows = connection.exec_driver_sql("SELECT split, reserved FROM film_groups").all()
+    assert rows == [("test", 1), ("train", 0)]

@@ -25,13 +25,14 @@ STAFF += [
     ("POST", "/admin/gradio_api/queue/join"),
 ]
 QUERY = {"dataset": 1, "job": 1, "form": "zip", "queue": "unlabelled"}
+QUERY |= {"model": "a", "films": "t", "whole": True}
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, tiny):
     folder = tmp_path_factory.mktemp("roles")
     staffed = Staffed(Home(folder / "home"), folder / "films")
-    (film,) = staffed.add([(1, "covid")])
+    (film,) = staffed.add([(9001, "covid")])
     with (
         serving(staffed.home.folder, tiny, LIGHTBOX_WORKER="0") as server,
         httpx.Client(base_url=server.url) as client,
@@ -61,7 +62,11 @@ def test_a_visitor_is_refused_and_an_annotator_kept_out_of_admin(site, method, p
     )
     if path.startswith("/admin"):
         assert site.call(site.first, method, path).status_code == 403
-    if method == "GET" and (method, path) in ROUTES and "predictions" not in path:
+    if (
+        method == "GET"
+        and (method, path) in ROUTES
+        and not path.endswith(("predictions", "snapshot"))
+    ):
         assert site.call(site.admin, method, path).status_code == 200
 
 
@@ -71,6 +76,7 @@ def test_gradio_has_only_the_visitors_handlers(site):
         "read",
         "redraw",
         "start_up",
+        "open",
         "predict",
     }
 

@@ -9,6 +9,8 @@ from PIL import Image
 
 from core.annotation.marks import answer_title
 from core.classes import STANDARD, title
+from core.workflows.jobs import is_silent
+from core.workflows.reports import HELPERS, TEMPLATES
 
 STATIC = Path(__file__).parents[1] / "static"
 
@@ -16,6 +18,12 @@ STATIC = Path(__file__).parents[1] / "static"
 def percent(share: float) -> str:
     """Never 0 % or 100 %, which no model has earned."""
     return "<1 %" if share < 0.01 else ">99 %" if share > 0.99 else f"{share * 100:.0f} %"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def data_address(data: bytes, media_type: str) -> str:
@@ -30,14 +38,16 @@ def picture_address(picture: Image.Image) -> str:
 
 
 _templates = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parents[1] / "templates"),
+    loader=jinja2.FileSystemLoader([Path(__file__).parents[1] / "templates", TEMPLATES]),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
+_templates.globals |= HELPERS | {"is_silent": is_silent}
 _templates.filters |= {
+    "duration": duration,
     "percent": percent,
     "address": picture_address,
     "class_title": title,

@@ -1,9 +1,9 @@
 """The visitors' page: upload films, and see every model's reading."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gradio as gr
 from starlette.requests import Request
@@ -12,12 +12,13 @@ from starlette.routing import Route
 
 from core.classes import STANDARD
 from core.imaging.overlay import OPACITY, shown
-from core.inference.lineup import Slot
+from core.inference.lineup import Lineup, Slot
 from core.inference.predictor import PATIENCE, Predictor
 from core.inference.reading import Findings, read_together
 from core.workflows import offers
 from core.workflows.examples import Example
 from core.workflows.home import Home
+from core.workflows.live_models import LiveModels
 from core.workflows.predicting import examine, predict_files
 from webapp.components.html import render
 from webapp.components.results import results
@@ -30,10 +31,17 @@ Files = list[tuple[Path, str]]
 Update = dict[Any, Any]
 
 
+class Seen(NamedTuple):
+    """What one visitor's page shows. Its line-up stays until the next upload."""
+
+    lineup: Lineup
+    files: list[Findings] | None
+    """None while a reading is under way."""
+
+
 class ComparePage:
-    def __init__(self, predictor: Predictor, home: Home) -> None:
-        self._predictor, self._lineup, self._uploads = predictor, predictor.lineup, home.uploads
-        self._home = home
+    def __init__(self, models: LiveModels, home: Home) -> None:
+        self._models, self._home, self._uploads = models, home, home.uploads
         self._examples: list[Example] = []
         self._examples_done = False
         self.routes = [Route("/examples/{number:int}.png", self._example)]
@@ -48,8 +56,8 @@ class ComparePage:
             self._examples_done = True
 
     def _lay_out(self) -> None:
-        slots = self._lineup.slots
-        verdict, cards = results([], 0, self._lineup, slots)
+        lineup = self._models.first_lineup
+        verdict, cards = results([], 0, lineup, lineup.slots)
         _html(render("header.html"))
         self._status = _html("", "lb-status")
         with gr.Row(elem_id="lb-top"):
@@ -65,21 +73,17 @@ class ComparePage:
                 self._verdict = _html(verdict, "lb-verdict")
                 _html(render("caution.html"))
         with gr.Row(elem_id="lb-controls"):
-            choices = [
-                (slot.title if "@" not in slot.key else slot.key, slot.key) for slot in slots
-            ]
             self._chosen = gr.CheckboxGroup(
-                choices,
-                value=[slot.key for slot in slots],
+                **_chooser(lineup, lineup.slots),
                 label="Models",
                 elem_id="lb-models",
                 container=False,
             )
-            _html(render("toolbar.html", classes=self._lineup.classes, opacity=OPACITY), "lb-tools")
+            self._tools = _html(_toolbar(lineup), "lb-tools")
         self._cards = _html(cards, "lb-results")
         self._film = _html("", "lb-film")
         _html(render("footer.html", standard=STANDARD, days=offers.KEPT_FOR.days))
-        self._findings = gr.State([], time_to_live=3600)
+        self._seen = gr.State(None, time_to_live=3600)
         self._timer = gr.Timer(1)
 
     def _wire(self) -> None:
@@ -87,17 +91,19 @@ class ComparePage:
         shown = [self._verdict, self._cards]
         # Without preprocessing, Gradio makes no further file, and passes on the sender's name.
         reading: dict[str, Any] = {"preprocess": False, "concurrency_limit": 4}
+        controls = [self._chosen, self._tools, self._seen]
+        self.blocks.load(self._open, outputs=[*shown, *controls], concurrency_limit=None, **quiet)
         read = self._upload.upload(
             self._read,
-            [self._upload, self._chosen],
-            [*shown, self._upload, self._film, self._findings],
+            [self._upload, self._chosen, self._seen],
+            [*shown, *controls, self._upload, self._film],
             trigger_mode="always_last",
             **reading | quiet,
         )
         for after in (self._chosen.change, read.success):
             after(
                 self._redraw,
-                [self._findings, self._chosen],
+                [self._seen, self._chosen],
                 shown,
                 trigger_mode="always_last",
                 concurrency_limit=None,
@@ -111,7 +117,7 @@ class ComparePage:
             **quiet,
         )
         with gr.Group(visible=False):
-            keys = [slot.key for slot in self._lineup.slots]
+            keys = [slot.key for slot in self._models.first_lineup.slots]
             inputs = [gr.File(label="film"), gr.CheckboxGroup(keys, label="models")]
             gr.Button().click(
                 self._predict, inputs, gr.JSON(label="reading"), api_name="predict", **reading
@@ -127,60 +133,83 @@ class ComparePage:
         if not film:
             raise gr.Error("No file was sent.", print_exception=False)
         with received(self._uploads, [film]) as files:
-            slots = self._slots(models) or self._lineup.slots
-            ((_, findings),) = predict_files(self._predictor, files, slots)
-        return read_together(findings, self._lineup, slots).record()
+            predictor = self._models.current()
+            known = [slot.key for slot in predictor.lineup.slots]
+            if not all(key in known for key in models or ()):
+                message = f"One of the names is no served model. These are: {', '.join(known)}."
+                raise gr.Error(message, print_exception=False)
+            slots = _ticked(predictor.lineup, models or known)
+            ((_, findings),) = predict_files(predictor, files, slots)
+        return read_together(findings, predictor.lineup, slots).record()
 
-    def _read(self, uploads: list[dict[str, Any]] | None, keys: list[str]) -> Iterator[Update]:
+    def _open(self) -> Update:
+        lineup = self._models.current().lineup
+        if lineup is self._models.first_lineup:
+            return {self._seen: Seen(lineup, [])}
+        return self._show(lineup, [], 0, lineup.slots, False) | self._controls(lineup, lineup.slots)
+
+    def _read(
+        self, uploads: list[dict[str, Any]] | None, keys: list[str], seen: Seen | None
+    ) -> Iterator[Update]:
         if not uploads:
             return
         with received(self._uploads, uploads) as files:
-            chosen = self._slots(keys)
+            predictor = self._models.current()
+            lineup, before = predictor.lineup, seen.lineup if seen else self._models.first_lineup
+            unticked = [slot.key for slot in before.slots if slot.key not in (keys or ())]
+            chosen = [slot for slot in lineup.slots if slot.key not in unticked]
+            fresh: Update = {self._upload: None, self._film: ""}
+            if lineup is not before:  # There has been a promotion since.
+                fresh |= self._controls(lineup, chosen)
             if len(files) == 1:
                 film, findings = examine(*files[0])
             elif len(files) > MAX_FILES:
                 reason = f"That is {len(files)} files. Add up to {MAX_FILES} at a time."
                 film, findings = None, Findings("", ("error", reason))
             else:
-                yield from self._read_many(files, chosen or list(self._lineup.slots))
+                yield self._show(lineup, [], len(files), chosen or lineup.slots, True) | fresh
+                yield from self._read_many(predictor, files, chosen or lineup.slots)
                 return
-        style = render("film.html", picture=shown(film)) if film else ""
-        fresh: Update = {self._upload: None, self._film: style}
-        yield self._show([findings], 1, chosen, busy=bool(film)) | fresh
+        fresh[self._film] = render("film.html", picture=shown(film)) if film else ""
+        yield self._show(lineup, [findings], 1, chosen, busy=bool(film)) | fresh
         if film:
             # Models that are not ticked run too, last: the film is gone by the time one is ticked.
-            order = sorted(
-                self._lineup.slots, key=lambda slot: (not slot.ready, slot not in chosen)
-            )
-            for slot in self._predictor.run(film, findings, order, True, PATIENCE):
-                yield self._show([findings], 1, chosen, busy=slot is not order[-1])
+            order = sorted(lineup.slots, key=lambda slot: (not slot.ready, slot not in chosen))
+            for slot in predictor.run(film, findings, order, True, PATIENCE):
+                yield self._show(lineup, [findings], 1, chosen, busy=slot is not order[-1])
 
-    def _read_many(self, files: Files, chosen: list[Slot]) -> Iterator[Update]:
+    def _read_many(
+        self, predictor: Predictor, files: Files, chosen: Sequence[Slot]
+    ) -> Iterator[Update]:
         done: list[Findings] = []
-        yield self._show(done, len(files), chosen, True) | {self._upload: None, self._film: ""}
         drawn = time.monotonic()
-        for _, findings in predict_files(self._predictor, files, chosen, patience=PATIENCE):
+        for _, findings in predict_files(predictor, files, chosen, patience=PATIENCE):
             done.append(findings)
             if time.monotonic() - drawn > _REDRAW_SECONDS:
-                yield self._show(done, len(files), chosen, busy=True)
+                yield self._show(predictor.lineup, done, len(files), chosen, busy=True)
                 drawn = time.monotonic()
-        yield self._show(done, len(files), chosen, busy=False)
+        yield self._show(predictor.lineup, done, len(files), chosen, busy=False)
 
-    def _show(self, files: list[Findings], total: int, chosen: list[Slot], busy: bool) -> Update:
-        verdict, cards = results(
-            files, total, self._lineup, chosen, busy, not busy and offers.are_open(self._home)
-        )
-        return {self._verdict: verdict, self._cards: cards, self._findings: None if busy else files}
+    def _show(
+        self, lineup: Lineup, files: list[Findings], total: int, chosen: Sequence[Slot], busy: bool
+    ) -> Update:
+        offering = not busy and offers.are_open(self._home)
+        verdict, cards = results(files, total, lineup, chosen, busy, offering)
+        seen = Seen(lineup, None if busy else files)
+        return {self._verdict: verdict, self._cards: cards, self._seen: seen}
 
-    def _redraw(self, files: list[Findings] | None, keys: list[str]) -> Any:
-        if files is None:  # A reading is under way, and this runs again when it ends.
+    def _controls(self, lineup: Lineup, chosen: Sequence[Slot]) -> Update:
+        return {self._chosen: gr.update(**_chooser(lineup, chosen)), self._tools: _toolbar(lineup)}
+
+    def _redraw(self, seen: Seen | None, keys: list[str]) -> Any:
+        lineup, files = seen or Seen(self._models.current().lineup, [])
+        if files is None:  # This runs again when the reading ends.
             return gr.skip()
-        return results(
-            files, len(files), self._lineup, self._slots(keys), offers=offers.are_open(self._home)
-        )
+        chosen = _ticked(lineup, keys)
+        return results(files, len(files), lineup, chosen, offers=offers.are_open(self._home))
 
     def _start_up(self) -> tuple[str, str, gr.Timer]:
-        slots = self._lineup.slots
+        slots = self._models.current().lineup.slots
         settled = self._examples_done and all(slot.settled.is_set() for slot in slots)
         return (
             render("status.html", slots=slots),
@@ -188,19 +217,24 @@ class ComparePage:
             gr.Timer(active=not settled),
         )
 
-    def _slots(self, keys: list[str] | None) -> list[Slot]:
-        known = [slot.key for slot in self._lineup.slots]
-        for key in keys or ():
-            if key not in known:
-                message = f"One of the names is no served model. These are: {', '.join(known)}."
-                raise gr.Error(message, print_exception=False)
-        return [slot for slot in self._lineup.slots if slot.key in (keys or ())]
-
     async def _example(self, request: Request) -> Response:
         number = request.path_params["number"]
         if not 1 <= number <= len(self._examples):
             return Response(status_code=404)
         return Response(self._examples[number - 1].png, media_type="image/png")
+
+
+def _ticked(lineup: Lineup, keys: Sequence[str]) -> list[Slot]:
+    return [slot for slot in lineup.slots if slot.key in keys]
+
+
+def _chooser(lineup: Lineup, chosen: Sequence[Slot]) -> dict[str, Any]:
+    choices = [(slot.key if "@" in slot.key else slot.title, slot.key) for slot in lineup.slots]
+    return {"choices": choices, "value": [slot.key for slot in chosen]}
+
+
+def _toolbar(lineup: Lineup) -> str:
+    return render("toolbar.html", classes=lineup.classes, opacity=OPACITY)
 
 
 def _html(value: str, elem_id: str | None = None) -> gr.HTML:

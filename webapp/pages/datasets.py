@@ -7,7 +7,7 @@ from starlette.responses import StreamingResponse
 
 from core.workflows import datasets, exporting, offers
 from core.workflows.agreement import agreement
-from core.workflows.jobs import list_jobs
+from core.workflows.jobs import IMPORT, SCORE, list_jobs
 from core.workflows.queues import disputes
 from webapp.components.responses import AtHome, Id, Who, attachment, done, page
 
@@ -24,7 +24,7 @@ def overview(request: Request, home: AtHome, actor: Who) -> Response:
         "admin.html",
         datasets=datasets.list_datasets(home, actor),
         disputes=disputes(home, actor),
-        jobs=list_jobs(home, actor),
+        jobs=list_jobs(home, actor, IMPORT, SCORE),
         offers_open=offers.are_open(home),
     )
 

@@ -120,7 +120,7 @@ def thumbnail(home: AtHome, digest: str) -> Response:
 
 @router.get("/films/{digest}/predictions")
 def predictions(request: Request, home: AtHome, actor: Who, digest: str) -> list[dict[str, Any]]:
-    predictor = request.app.state.predictor
+    predictor = request.app.state.models.current()
     found = browsing.models_on(home, actor, predictor, digest).predictions
     return [
         {

@@ -75,9 +75,9 @@ async function upload(fields) {
   }
 }
 
-drop.addEventListener("change", ({ target }) => {
-  choose([...target.files].map((file) => [file.webkitRelativePath || file.name, file]));
-});
+const take = (input) => choose([...input.files].map((f) => [f.webkitRelativePath || f.name, f]));
+drop.addEventListener("change", ({ target }) => take(target));
+drop.querySelectorAll("input").forEach(take); // Files chosen before this script arrived.
 drop.addEventListener("dragover", (event) => event.preventDefault());
 drop.addEventListener("drop", async (event) => {
   event.preventDefault();

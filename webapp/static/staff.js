@@ -92,7 +92,8 @@ async function followJobs() {
   while (live()) {
     await new Promise((resume) => setTimeout(resume, 1000));
     if (document.hidden) continue;
-    const html = await fetch(location.href).then((response) => response.text(), () => "");
+    const asked = fetch(location.href, { headers: { "Lightbox-Live": "1" } });
+    const html = await asked.then((response) => response.text(), () => "");
     const fresh = new DOMParser().parseFromString(html, "text/html").querySelector("#lb-live");
     if (fresh && !pressed) live().replaceWith(fresh);
     showLocalTimes();

@@ -133,3 +133,12 @@ def test_what_cannot_be_listed_is_named(tmp_path, name, cause):
     lay_out(tmp_path, ["a.zip", "a.png"])
     with pytest.raises(LightboxError, match=cause):
         read_listing(tmp_path / name)
+
+
+def test_a_faulty_table_of_labels_in_a_folder_is_named(tmp_path):
+    save(tmp_path / "1.png", b"")
+    save(tmp_path / "notes.csv", "a,b\n1,2")
+    assert len(read_listing(tmp_path)[1].rows) >= 1
+    save(tmp_path / "labels.csv", 'path,label\n"1.png,covid\n2.png,normal')
+    with pytest.raises(LightboxError, match=r"labels\.csv: .*quotation marks"):
+        read_listing(tmp_path)

@@ -1,6 +1,3 @@
-import subprocess
-from contextlib import contextmanager
-
 import pytest
 
 from core.errors import LightboxError
@@ -8,7 +5,7 @@ from core.progress import silent
 from core.workflows import incoming, jobs
 from core.workflows.actors import OPERATOR
 from tests.films import chest, dicom, encoded, save
-from tests.running import environment, wait_for
+from tests.running import wait_for, working
 from tests.stored import exported, files_holding, sql
 
 
@@ -26,23 +23,14 @@ def states(home, kind="import"):
     ]
 
 
-@contextmanager
-def worker(home, program):
-    with subprocess.Popen([*program, "worker"], env=environment(home.folder)) as process:
-        try:
-            yield
-        finally:
-            process.kill()
-
-
 def test_a_killed_workers_import_is_taken_up_again_and_then_scored(home, tiny):
     upload(home, {f"scans/IM{n}": dicom(chest(n), PatientName="ZZPLANTED") for n in range(400)})
     upload(home, {"broken.zip": b"PK"}, "b" * 32)
-    with worker(home, tiny):
+    with working(home, tiny):
         wait_for(lambda: sql(home, "SELECT 1 FROM films"))
     assert states(home) == ["running", "queued"]
     sql(home, "UPDATE jobs SET heartbeat = '2000-01-01'")
-    with worker(home, tiny):
+    with working(home, tiny):
         wait_for(lambda: states(home, "score") == ["done"], 120)
     assert states(home) == ["done", "failed"]
     assert "damaged" in jobs.job_report(home, OPERATOR, 2, 1)[0].message

@@ -4,14 +4,16 @@ import timm
 import torch
 from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
-from safetensors.torch import save_file
 from torch import nn
 
 from core.imaging.decoder import decode
-from core.models import backbone as backbones
+from core.models.backbone import Backbone
 from core.models.gradcam import grad_cam
-from core.models.head import PooledHead
+from core.models.head import Head
 from core.models.names import SHORT_NAMES
+from core.models.networks import Network, full_name
+from core.training.recipes import RECIPES
+from core.training.trainer import preprocessing_for
 from tests.films import chest, encoded
 
 FILM = decode(encoded(chest()))
@@ -20,31 +22,27 @@ ARCHITECTURES = [*sorted(set(SHORT_NAMES) - {"vgg19"}), "test_vit", "swin_tiny_p
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
-def test_row_14_every_architecture_gives_finite_maps_that_differ_by_class(
-    name, tmp_path, monkeypatch
-):
+def test_row_14_every_architecture_gives_finite_maps_that_differ_by_class(name):
     torch.manual_seed(0)
-    weights = timm.create_model(backbones.timm_name(name)).state_dict()
-    save_file(weights, tmp_path / "weights")
-    monkeypatch.setattr(backbones, "weights_file", lambda *_: tmp_path / "weights")
-    backbone = backbones.Backbone(name)
-    feature_map = backbone([backbone.preprocessing(FILM)[0]])
-    (tmp_path / "weights").unlink()
+    preprocessing = preprocessing_for(RECIPES["frozen"], full_name(name))
+    with torch.no_grad():
+        feature_map = Network(full_name(name), 224)(torch.tensor(preprocessing(FILM)[0])[None])
     assert 4 <= feature_map.shape[2] == feature_map.shape[3] <= 14
-    for frozen in (True, False):
-        head = PooledHead(feature_map.shape[1], 2, 16).requires_grad_(not frozen)
-        maps = grad_cam(head, feature_map / feature_map.std(), 2)
-        assert maps.shape == (2, *feature_map.shape[2:])
-        assert np.isfinite(maps).all()
-        assert abs(maps[0] - maps[1]).max() > 0.5
+    for layers, width in {"pool": feature_map.shape[1], "flatten": feature_map.numel()}.items():
+        for frozen in (True, False):
+            head = Head(f"{layers}, dense 16, gelu, batchnorm", width, 2).eval()
+            maps = grad_cam(head.requires_grad_(not frozen), feature_map / feature_map.std(), 2)
+            assert maps.shape == (2, *feature_map.shape[2:])
+            assert np.isfinite(maps).all()
+            assert abs(maps[0] - maps[1]).max() > 0.5
 
 
 def test_the_map_is_the_one_that_a_pass_through_the_whole_network_gives():
     torch.manual_seed(0)
-    backbone = backbones.Backbone("test_resnet")
-    tensor = backbone.preprocessing(FILM)[0]
+    backbone = Backbone.public(full_name("test_resnet"), 160)
+    tensor = preprocessing_for(RECIPES["probe"], backbone.ref.name)(FILM)[0]
     feature_map = backbone([tensor])
-    head = PooledHead(feature_map.shape[1], 3, 16).eval()
+    head = Head("pool, dense 16, gelu", feature_map.shape[1], 3).eval()
     network = timm.create_model("test_resnet", pretrained=True, num_classes=0, global_pool="")
     whole = GradCAM(nn.Sequential(network, head), [network.layer4])
     for at, ours in enumerate(grad_cam(head, feature_map, 3)):

@@ -1,16 +1,14 @@
-import shutil
-
 from core.annotation.ranking import disagreement
 from core.workflows.importing import import_films
 from core.workflows.scoring import score_dataset
 from tests.films import CLASSES, chest, save
 from tests.stored import sql
+from tests.training import ship
 
 
 def test_flipped_labels_lead_the_queue_and_a_missing_film_stops_nothing(staffed, trained):
     home = staffed.home
-    for name in "ab":
-        shutil.copytree(trained.folder / "models" / name / "1", home.shipped / name)
+    ship(trained, home.shipped)
     for seed in range(100):
         folder = CLASSES[(seed + (seed < 5)) % 4]
         save(staffed.folder / folder / f"{seed}.png", chest(seed, CLASSES[seed % 4]))
@@ -35,3 +33,15 @@ def test_the_more_models_dissent_the_earlier_a_film_comes():
         < disagreement([weak] * 4 + [no])
         < disagreement([yes] * 3 + [no] * 2)
     )
+
+
+def test_the_unlabelled_queue_begins_with_one_film_of_each_kind(staffed, trained):
+    ship(trained, staffed.home.shipped)
+    for seed in range(60):
+        save(staffed.folder / f"{seed}.png", chest(seed, CLASSES[seed % 4]))
+    import_films(staffed.home, staffed.folder)
+    score_dataset(staffed.home, "films")
+    paths = dict(
+        sql(staffed.home, "SELECT digest, path FROM films JOIN entries ON films.id = film_id")
+    )
+    assert {int(paths[film][:-4]) % 4 for film in staffed.take(staffed.first)[:4]} == {0, 1, 2, 3}

@@ -1,3 +1,4 @@
+import csv
 import shutil
 
 import numpy as np
@@ -6,25 +7,26 @@ from PIL import Image
 
 from core.errors import LightboxError
 from core.models.backbone import Backbone
-from core.training.recipes import Probe
+from core.training.bench import Monitor
+from core.workflows import deleting
+from core.workflows.actors import OPERATOR
 from core.workflows.catalogue import list_models, resolve, served
 from core.workflows.evaluating import evaluate
 from core.workflows.home import Home
 from core.workflows.importing import import_films
-from core.workflows.training import train_ensemble, train_probe
+from core.workflows.orders import repeat_order
+from core.workflows.snapshots import news, snapshot_csv
+from core.workflows.training import carry_out
 from tests.films import CLASSES, chest, class_folders, save
+from tests.training import listed, order, ship, train
 
 
-def train(home, dataset="t", name="m"):
-    return train_probe(home, dataset, "test_resnet", name, Probe())
+def evaluated(home, model, dataset, **options):
+    return evaluate(home, [model], dataset, **options)[0].evaluation
 
 
-def listed(folder, rows):
-    """Rows of seed, what is drawn, label, split and patient."""
-    for seed, drawn, *_ in rows:
-        save(folder / f"{seed}.png", chest(seed, drawn))
-    lines = [",".join([f"{seed}.png", *cells]) for seed, _, *cells in rows]
-    return save(folder / "t.csv", "\n".join(["path,label,split,patient", *lines]))
+def two_classes(seeds, *cells):
+    return [(seed, CLASSES[seed % 2], CLASSES[seed % 2], *cells) for seed in seeds]
 
 
 def test_a_probe_learns_and_is_a_candidate(trained):
@@ -35,21 +37,17 @@ def test_a_probe_learns_and_is_a_candidate(trained):
     assert not any(row["served"] for row in list_models(trained))
     for name in ("a", "pair"):
         saved = trained.models.manifest(resolve(trained, name)).test
-        assert saved.model_dump().items() <= evaluate(trained, name, "drawn").model_dump().items()
+        assert saved.model_dump().items() <= evaluated(trained, name, "drawn").model_dump().items()
 
 
 @pytest.mark.parametrize("absent_from", ["val", "test"])
 def test_row_12_classes_go_by_name(home, tmp_path, absent_from):
     seeds = iter(range(999))
     for split, count in {"train": 12, "val": 11, "test": 5}.items():
-        for folder, drawn in {
-            "COVID": "covid",
-            "Normal": "normal",
-            "pneumonia": "pneumonia",
-        }.items():
+        for folder in ("COVID", "Normal", "pneumonia"):
             for _ in range(0 if (split, folder) == (absent_from, "COVID") else count):
                 seed = next(seeds)
-                save(tmp_path / "t" / split / folder / f"{seed}.png", chest(seed, drawn))
+                save(tmp_path / "t" / split / folder / f"{seed}.png", chest(seed, folder.lower()))
     import_films(home, tmp_path / "t")
     manifest = train(home)
     assert manifest.classes == ("covid", "pneumonia", "normal")
@@ -57,55 +55,82 @@ def test_row_12_classes_go_by_name(home, tmp_path, absent_from):
     assert manifest.test.confusion["normal"] == {"covid": 0, "pneumonia": 0, "normal": 5}
 
 
-def test_test_labels_have_no_say_in_the_weights(tmp_path):
-    sides = ["train"] * 20 + ["val"] * 20 + ["test"] * 10
-    manifests = []
+@pytest.mark.parametrize(
+    ("recipe", "settings"), [("probe", {}), ("fine-tune", {"epochs": 2, "size": 64}), ("adapt", {})]
+)
+def test_row_18_test_labels_have_no_say_in_weights_calibration_or_epoch(
+    trained, tmp_path, recipe, settings
+):
+    sides, manifests = ["train"] * 20 + ["val"] * 20 + ["test"] * 10, []
+    ship(trained, tmp_path / "shipped")
     for shift in (0, 1):
         rows = [
             (seed, CLASSES[seed % 2], CLASSES[(seed + shift * (side == "test")) % 2], side)
-            for seed, side in enumerate(sides)
+            for seed, side in enumerate(sides, 600)
         ]
-        home = Home(tmp_path / f"home{shift}")
+        home = Home(tmp_path / f"home{shift}", tmp_path / "shipped")
         import_films(home, listed(tmp_path, rows[:: 1 - 2 * shift]))
-        manifests.append(train(home))
-    assert manifests[0].sha256 == manifests[1].sha256
-    assert [manifest.test.accuracy for manifest in manifests] == [1, 0]
+        made = train(home, recipe, **settings)
+        manifests.append(home.models.manifest(made.members[0]) if made.members else made)
+    assert manifests[0].sha256 == manifests[1].sha256  # The temperature is among the weights.
+    assert manifests[0].run.kept_epoch == manifests[1].run.kept_epoch
+    assert manifests[0].test.per_class != manifests[1].test.per_class
 
 
 def test_conflicts_are_not_trained_on_and_features_are_computed_once(home, tmp_path, monkeypatch):
-    rows = [(seed, CLASSES[seed % 2], CLASSES[seed % 2], "train") for seed in range(10)]
+    rows = two_classes(range(10), "train")
     import_films(home, listed(tmp_path, [*rows, (0, "covid", "normal", "train")]))
     first = train(home)
     assert (first.training.train, first.test) == (9, None)
-    monkeypatch.setattr(Backbone, "__call__", None)
+    monkeypatch.setattr(Backbone, "prepare", None)
     second = train(home)
     assert (first.version, second.version, second.sha256) == ("1", "2", first.sha256)
     assert (resolve(home, "M").version, resolve(home, "m@1").version) == ("2", "1")
 
 
+def test_a_film_that_two_datasets_disagree_on_is_left_out(home, tmp_path):
+    from core.workflows.orders import place_order
+
+    import_films(home, listed(tmp_path, two_classes(range(10), "train")), "one")
+    import_films(home, listed(tmp_path, [(0, "covid", "pneumonia"), (1, "pneumonia", "")]), "two")
+    both = place_order(home, OPERATOR, "probe", ["one", "two"], "m", {"backbones": "test_resnet"})
+    assert carry_out(home, both, Monitor()).training.train == 9
+
+
+def test_a_model_is_traced_to_its_labels_and_trained_again_from_them(staffed):
+    home = staffed.home
+    films = staffed.add([(seed, CLASSES[seed % 2], "", "train") for seed in range(12)])
+    waiting = order(home)
+    staffed.label(staffed.admin, films[0], "pneumonia", adjudicating=True)
+    first = carry_out(home, waiting, Monitor())
+    rows = {r["path"]: r for r in csv.DictReader(snapshot_csv(home, OPERATOR, first).splitlines())}
+    assert (len(rows), rows["0.png"]["label"], rows["0.png"]["split"]) == (12, "covid", "train")
+    staffed.add([(seed, CLASSES[seed % 2], "", "train") for seed in (20, 21)])
+    assert news(home, OPERATOR)[0][1:] == (14, 2, 1, first)
+    again = carry_out(home, repeat_order(home, OPERATOR, first.ref), Monitor())
+    assert (again.version, again.sha256) == ("2", first.sha256)
+    assert train(home).training.snapshot != first.training.snapshot
+    deleting.delete(home, OPERATOR, films[1], patient=False, expected=1)
+    assert films[1] not in snapshot_csv(home, OPERATOR, first)
+    with pytest.raises(LightboxError, match="1 of the snapshot's films have been deleted"):
+        carry_out(home, waiting, Monitor())
+
+
 def test_no_score_comes_from_a_film_that_the_model_trained_on(home, tmp_path):
-    import_films(
-        home, listed(tmp_path, [(s, CLASSES[s % 2], CLASSES[s % 2], "train") for s in range(10)])
-    )
+    import_films(home, listed(tmp_path, two_classes(range(10), "train")))
     train(home)
     elsewhere = Home(tmp_path / "elsewhere")
     shutil.copytree(home.folder / "models", elsewhere.folder / "models")
     rows = [(0, "covid", "covid", "test", "A"), (50, "covid", "covid", "test", "A")]
-    rows += [
-        (51, "covid", "covid", "test"),
-        (52, "normal", "normal", "test"),
-        (53, "covid", "", "test"),
-    ]
+    rows += [(51, "covid", "covid", "test"), (52, "normal", "normal", "test")]
+    rows += [(53, "covid", "", "test"), (54, "covid", "covid", "train")]
     table = listed(tmp_path / "other", rows)
-    save(
-        table.with_name("0.png"), np.asarray(Image.fromarray(chest(0, "covid")).resize((300, 300)))
-    )
+    larger = Image.fromarray(chest(0, "covid")).resize((300, 300))
+    save(table.with_name("0.png"), np.asarray(larger))
     import_films(elsewhere, table)
-    result = evaluate(elsewhere, "m", "t")
-    assert (result.films, result.left_out) == (
-        1,
-        {"trained_on": 2, "other_class": 1, "no_label": 1},
-    )
+    result = evaluated(elsewhere, "m", "t")
+    assert result.left_out == {"trained_on": 2, "other_class": 1, "no_label": 1}
+    assert (result.films, evaluated(elsewhere, "m", "t", whole=True).films) == (1, 2)
 
 
 def test_no_score_comes_from_a_patient_that_the_model_met_in_another_dataset(home, tmp_path):
@@ -115,29 +140,54 @@ def test_no_score_comes_from_a_patient_that_the_model_met_in_another_dataset(hom
     import_films(home, listed(tmp_path, rows(range(8), "train")))
     train(home)
     import_films(home, listed(tmp_path, rows(range(105, 110), "test")), "later")
-    result = evaluate(home, "m", "later")
+    result = evaluated(home, "m", "later")
     assert (result.films, result.left_out["trained_on"]) == (2, 3)
 
 
 def test_what_cannot_be_trained_is_named(home, tmp_path):
-    import_films(home, class_folders(tmp_path / "t", 4, ["covid"]))
+    import_films(home, listed(tmp_path, two_classes(range(4), "train")), "few")
+    import_films(home, listed(tmp_path, two_classes(range(10, 30, 2), "train")), "one")
+    rows = [*two_classes(range(10), "train"), (40, "normal", "normal", "val")]
+    import_films(home, listed(tmp_path, rows))
+    fine = {"classes": "covid,pneumonia"}
     for arguments, cause in [
-        (("other", "test_resnet", None), "The datasets are: t"),
-        (("t", "nonet", None), "no backbone 'nonet'"),
-        (("t", "test_resnet", "../up"), "model's name"),
-        (("t", "test_resnet", None), "two classes"),
+        ({"dataset": "other"}, "The datasets are: few, one, t"),
+        ({"recipe": "magic"}, "no recipe 'magic'"),
+        ({"backbones": "nonet"}, "no backbone 'nonet'"),
+        ({"backbones": "vgg16, vgg16.tv_in1k"}, "named twice"),
+        ({"name": "../up"} | fine, "model's name"),
+        ({"dataset": "few"}, "Too few labels.* has 4"),
+        ({"dataset": "one"}, "A class is missing.* only covid"),
+        ({}, "no film of normal.* covid, pneumonia"),
+        ({"epoch": 3}, "no such setting.* epochs"),
+        ({"epochs": "many"}, "set epochs to 'many'"),
+        ({"head": "pool, dense"}, "a head is pool or flatten"),
+        ({"layers": "all"}, "standardise needs"),
+        ({"recipe": "fine-tune", "backbones": "resnet152v2"} | fine, "pretrained=false"),
+        (
+            {
+                "recipe": "light-cnn",
+                "optimiser": "sgd",
+                "learning_rate": 10,
+                "size": 32,
+                "weight_decay": 10,
+            }
+            | fine,
+            "lower learning rate",
+        ),
+        ({"recipe": "adapt"}, "No model is served"),
     ]:
         with pytest.raises(LightboxError, match=cause):
-            train_probe(home, *arguments, Probe())
+            train(home, **arguments)
+    assert not home.models.every()
 
 
 def test_a_new_release_breaks_no_ensemble_of_the_users(trained, home, tmp_path):
-    for name in "ab":
-        shutil.copytree(trained.folder / "models" / name / "1", tmp_path / "checkpoints" / name)
+    ship(trained, home.shipped)
     import_films(home, class_folders(tmp_path / "t", 8, seed=500))
-    before = train_ensemble(home, "t", [], "mine").test
+    before = train(home, "ensemble", name="mine", members=["a", "b"]).test
     assert train(home, name="a").version == "1.1"
     manifest = tmp_path / "checkpoints/a/manifest.json"
     manifest.write_text(manifest.read_text().replace('"version": "1"', '"version": "2"'))
     assert sorted(map(str, served(home))) == ["a@2", "b@1"]
-    assert evaluate(home, "mine", "t").confusion == before.confusion
+    assert evaluated(home, "mine", "t").confusion == before.confusion

@@ -1,0 +1,117 @@
+"""What the loop is fed: cached features for a head alone, or pictures for a whole network."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from PIL import Image
+
+from core.imaging.preprocessing import Preprocessing
+from core.models.backbone import Backbone
+from core.parallel import map_ahead
+from core.training.augmentation import FIXED_COPIES, fixed_copy, random_copy
+from core.training.bench import Bench
+from core.training.feature_cache import FeatureCache
+from core.training.features import cached_features, fill
+from core.training.recipes import Recipe
+
+
+class Feed(Protocol):
+    """Row `copy * films + n` is that fixed copy of film `n`. Copy 0 is the film as it is."""
+
+    def batches(self, rows: Sequence[np.ndarray], seed: int | None) -> Iterator[torch.Tensor]:
+        """With no seed, there is no random augmentation."""
+
+    def close(self) -> None: ...
+
+
+def copies(recipe: Recipe) -> int:
+    return FIXED_COPIES if recipe.augmentation == "fixed" else 1
+
+
+class FeatureFeed:
+    """Pooled features are held in memory. Whole maps, which can be 200 kB each, stay on disk."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        recipe: Recipe,
+        backbone: Backbone,
+        preprocessing: Preprocessing,
+        digests: Sequence[str],
+        training: int,
+        precision: torch.dtype,
+    ) -> None:
+        """The first `training` films are the ones that get copies."""
+        pooled, self._digests = recipe.head.startswith("pool"), digests
+        self._caches = [
+            cached_features(
+                bench,
+                backbone,
+                preprocessing,
+                digests[: training if n else None],
+                pooled,
+                n,
+                precision,
+            )
+            for n in range(copies(recipe))
+        ]
+        self._held: dict[int, np.ndarray] | None = {} if pooled else None
+        blank = np.zeros((3, preprocessing.size, preprocessing.size), np.float32)
+        self._shape = (-1, 1, 1) if pooled else tuple(backbone([blank]).shape[1:])
+
+    def batches(self, rows: Sequence[np.ndarray], seed: int | None) -> Iterator[torch.Tensor]:
+        for batch in rows:
+            stacked = torch.from_numpy(np.stack([self._row(row) for row in batch.tolist()]))
+            yield stacked.float().view(len(batch), *self._shape)
+
+    def _row(self, row: int) -> np.ndarray:
+        held = {} if self._held is None else self._held
+        if row not in held:
+            copy, film = divmod(row, len(self._digests))
+            held[row] = self._caches[copy].get(self._digests[film])
+        return held[row]
+
+    def close(self) -> None:
+        for cache in self._caches:
+            cache.close()
+
+
+class PictureFeed:
+    """Each film is decoded and shrunk once, however many epochs there are."""
+
+    def __init__(
+        self, bench: Bench, recipe: Recipe, preprocessing: Preprocessing, digests: Sequence[str]
+    ) -> None:
+        self._recipe, self._preprocessing, self._digests = recipe, preprocessing, digests
+        key = preprocessing.model_dump_json(exclude={"mean", "std"})
+        self._cache = FeatureCache(bench.features, "squares", key, np.uint8)
+        fill(
+            bench,
+            self._cache,
+            "Preparing films",
+            digests,
+            lambda digest: preprocessing.square(bench.load(digest))[0],
+            np.array,
+        )
+
+    def batches(self, rows: Sequence[np.ndarray], seed: int | None) -> Iterator[torch.Tensor]:
+        films, size = len(self._digests), self._preprocessing.size
+
+        def prepare(batch: tuple[int, list[tuple[int, np.ndarray]]]) -> torch.Tensor:
+            number, squares = batch
+            rng, inputs = np.random.default_rng([seed or 0, number]), []
+            for row, pixels in squares:
+                square = Image.fromarray(pixels.reshape(size, size))
+                square = fixed_copy(square, self._digests[row % films], row // films)
+                if seed is not None and self._recipe.augmentation == "random":
+                    square = random_copy(square, self._recipe, rng)
+                inputs.append(self._preprocessing.normalised(square))
+            return torch.from_numpy(np.stack(inputs))
+
+        read = ([(r, self._cache.get(self._digests[r % films])) for r in b.tolist()] for b in rows)
+        return map_ahead(prepare, enumerate(read))
+
+    def close(self) -> None:
+        self._cache.close()

@@ -1,0 +1,160 @@
+"""From a snapshot and a recipe to a tested model."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs
+
+from core.errors import LightboxError
+from core.imaging.preprocessing import Preprocessing
+from core.models.backbone import Backbone
+from core.models.classifier import Loader
+from core.models.devices import device, hardware, one_thread, quick_precision, runtime
+from core.models.head import Head, Standardise, probabilities, state_of
+from core.models.manifest import BACKBONE, HEAD, SUMMARY, TRAINED_ON, Manifest, Run
+from core.models.names import model_title
+from core.models.networks import Network, configuration, full_name
+from core.models.store import Model
+from core.models.tensors import under
+from core.training.bench import Bench
+from core.training.features import readouts
+from core.training.feeds import FeatureFeed, Feed, PictureFeed
+from core.training.learner import Learner
+from core.training.loop import Loop
+from core.training.outcome import Outcome
+from core.training.recipes import Recipe
+from core.training.snapshot import Item, Snapshot, fingerprints
+from core.training.summary import summarise
+
+_SUMMARISED = 4000  # Films at most: more would cost a pass each, and tell little more.
+
+
+class Trained(NamedTuple):
+    model: Model
+    test: Outcome
+    checkpoint: Path
+    """To be deleted once the model is safe."""
+
+
+@cache
+def accelerator() -> Accelerator:
+    return Accelerator(
+        cpu=device().type == "cpu",
+        # The learner chooses each part's precision. Only fp16 needs more: scaled gradients.
+        mixed_precision="fp16" if quick_precision() == torch.float16 else "no",
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
+
+
+def preprocessing_for(recipe: Recipe, network: str) -> Preprocessing:
+    config = configuration(network)
+    size = recipe.size or config.input_size[-1]
+    return Preprocessing(size=size, mean=config.mean, std=config.std, fit=recipe.fit)
+
+
+def train(bench: Bench, snapshot: Snapshot, recipe_name: str, recipe: Recipe, name: str) -> Trained:
+    """The recipe has one backbone."""
+    started, classes = time.monotonic(), snapshot.classes_to_learn(recipe.classes)
+    films = snapshot.in_classes(classes)
+    training, validation, test = (
+        [f for f in films if f.split == s] for s in ("train", "val", "test")
+    )
+    used, network, title = training + validation, full_name(*recipe.backbones), model_title(name)
+    digests, preprocessing = [film.digest for film in used], preprocessing_for(recipe, network)
+    precision = quick_precision() if recipe.precision == "mixed" else torch.float32
+    downloading = partial(bench.monitor.progress, f"Downloading {network}")
+    public = (
+        Backbone.public(network, preprocessing.size, downloading) if recipe.pretrained else None
+    )
+    settings = recipe.model_dump_json(exclude={"probes"})
+    key = f"{snapshot.hash} {settings} {public and public.ref} {runtime(precision)}"
+    path = bench.checkpoints / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
+    feed: Feed
+    if public and recipe.features_are_fixed:
+        feed = FeatureFeed(bench, recipe, public, preprocessing, digests, len(training), precision)
+    else:
+        feed = PictureFeed(bench, recipe, preprocessing, digests)
+    small = recipe.features_are_fixed and recipe.head.startswith("pool")
+    with closing(feed), one_thread() if small else nullcontext(), torch.random.fork_rng([]):
+        torch.manual_seed(recipe.seed)
+        body = None
+        if not recipe.features_are_fixed:
+            body = public.build() if public else Network(network, preprocessing.size)
+        learner = Learner(body, _new_head(recipe, feed, body, len(training), classes), precision)
+        targets = np.array([classes.index(film.label) for film in used])
+        loop = Loop(
+            title, recipe, learner, feed, targets, len(training), accelerator(), bench.monitor
+        )
+        resumed = time.monotonic()
+        standing = loop.fit(path)
+        trained = resumed - started + sum(epoch.seconds for epoch in standing.epochs)
+        bench.monitor.progress(f"Summarising {title}", 0, 0)
+        rows = np.sort(np.random.default_rng(0).permutation(len(training))[:_SUMMARISED])
+        summary = summarise(loop.read(rows), [training[row] for row in rows], classes)
+    own = state_of(body) if body and recipe.layers == "all" else {}
+    backbone = public if public and not own else Backbone.trained(network, preprocessing.size, own)
+    manifest = Manifest(
+        name=name,
+        title=title,
+        classes=classes,
+        recipe=recipe_name,
+        settings=recipe.model_dump(mode="json"),
+        backbone=backbone.ref,
+        preprocessing=preprocessing,
+        layers=recipe.head,
+        training=snapshot.described(used),
+    )
+    weights = under(HEAD, state_of(learner.head)) | under(BACKBONE, own) | under(SUMMARY, summary)
+    tested = time.monotonic()
+    model, outcome = _tested(
+        bench, Model(manifest, weights | {TRAINED_ON: fingerprints(used)}, {}), test
+    )
+    ranks = accelerator().num_processes
+    run = Run(
+        hardware=hardware() + (f", {ranks} processes" if ranks > 1 else ""),
+        runtime=runtime(precision),
+        train_seconds=trained,
+        test_seconds=time.monotonic() - tested,
+        epochs=tuple(standing.epochs),
+        kept_epoch=standing.kept_epoch,
+    )
+    return Trained(model.with_(run=run, test=outcome.scores()), outcome, path)
+
+
+def _new_head(
+    recipe: Recipe, feed: Feed, body: Network | None, training: int, classes: Sequence[str]
+) -> Head:
+    (maps,) = feed.batches([np.arange(1)], None)
+    if body:
+        body.eval()
+        try:
+            with torch.no_grad():
+                maps = body(maps)
+        except RuntimeError as error:
+            raise LightboxError(f"The backbone takes no input of {maps.shape[-1]} px.") from error
+    pools = recipe.head.startswith("pool")
+    head = Head(recipe.head, maps.shape[1] if pools else maps.numel(), len(classes))
+    if isinstance(first := head.layers[0], Standardise):
+        (features,) = feed.batches(
+            [np.arange(0, training, 1 if pools else 1 + training // 1000)], None
+        )
+        first.fit(features.flatten(1).numpy())
+    return head
+
+
+def _tested(bench: Bench, model: Model, films: Sequence[Item]) -> tuple[Model, Outcome]:
+    """From its stored weights, as it would be served."""
+    classes = model.manifest.classes
+    if not films:
+        return model, Outcome(classes, films, np.empty((0, len(classes))))
+    classifier = Loader().load(model.manifest, model.weights)
+    readout = readouts(bench, classifier, [film.digest for film in films])
+    summary = summarise(readout, films, classes)
+    return model._replace(test_summary=summary), Outcome(classes, films, probabilities(readout))

@@ -1,0 +1,114 @@
+"""The `adapt` recipe: the base models, each with a correction fitted to all the labels so far."""
+
+import time
+from collections.abc import Sequence
+from datetime import date
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from core.errors import LightboxError
+from core.models.devices import hardware, one_thread, runtime
+from core.models.head import Correction, probabilities
+from core.models.manifest import CORRECTION, SUMMARY, TRAINED_ON, Manifest, ModelRef, Run
+from core.models.names import model_title
+from core.models.store import Model
+from core.models.tensors import part, under
+from core.training.adapt import SETTINGS, fit_correction, forgetting, out_of_fold
+from core.training.bench import Monitor
+from core.training.ensembles import ensemble_of
+from core.training.features import readouts
+from core.training.outcome import Outcome, together
+from core.training.recipes import ADAPT
+from core.training.snapshot import Item, Snapshot, fingerprints, places
+from core.training.summary import Summary
+from core.workflows.home import Home
+from core.workflows.labelled import Relatives, digests_of, film_ids
+from core.workflows.orders import USED_WHOLE, Order
+from core.workflows.reading_stored import keep_predictions, load_model
+
+FOLDS = 5
+
+
+class _Adapted(NamedTuple):
+    model: Model
+    judged: Outcome
+    forgotten: list[tuple[Summary, Correction]]
+
+
+def adapt(home: Home, order: Order, snapshot: Snapshot, monitor: Monitor) -> Manifest:
+    classes = home.models.manifest(order.members[0]).classes
+    films, vote = snapshot.in_classes(classes), order.settings["vote"]
+    if unknown := len(snapshot.films) - len(films):
+        monitor.log(f"{unknown:,} films are left out: the models do not know their classes.")
+    whole = len(films) <= USED_WHOLE
+    relatives, seen = Relatives(home, digests_of(films)), set()
+    for ref in order.members:
+        seen |= relatives.seen_by(home.models.weights(home.models.manifest(ref))[TRAINED_ON])
+    judged = np.array([f.digest not in seen and (whole or f.split == "test") for f in films])
+    adapted = []
+    for number, ref in enumerate(order.members):
+        monitor.progress("Adapting", number, len(order.members))
+        adapted.append(_adapt_one(home, order, snapshot, ref, films, judged, monitor))
+    saved, ids = [home.models.save(each.model) for each in adapted], film_ids(home)
+    for manifest, each in zip(saved, adapted, strict=True):
+        chosen = [ids.get(film.digest, 0) for film in each.judged.films]
+        keep_predictions(home, manifest, runtime(), chosen, each.judged.probabilities, whole)
+    monitor.progress("Adapting", len(saved), len(saved))
+    if len(saved) == 1:
+        return saved[0]
+    return home.models.save(
+        ensemble_of(home.models, order.name, ADAPT, saved, vote).with_(
+            test=together([each.judged for each in adapted], vote).scores(),
+            out_of_fold=whole,
+            forgetting=forgetting([pair for each in adapted for pair in each.forgotten], vote),
+        )
+    )
+
+
+def _adapt_one(
+    home: Home,
+    order: Order,
+    snapshot: Snapshot,
+    ref: ModelRef,
+    films: Sequence[Item],
+    judged: np.ndarray,
+    monitor: Monitor,
+) -> _Adapted:
+    started, (base, weights, test_summary) = time.monotonic(), home.models.open(ref)
+    if not part(SUMMARY, weights):
+        raise LightboxError(f"{ref} was trained on too few films to be adapted. Train a probe.")
+    old = Summary.of(part(SUMMARY, weights))
+    classifier = load_model(home, base, monitor.progress)
+    readout = readouts(home.bench(monitor), classifier, digests_of(films))
+    fitted = np.array([film.split != "test" for film in films])
+    used = [film for film in films if film.split != "test"]
+    new, targets = readout.rows(fitted), np.array([base.classes.index(f.label) for f in used])
+    whole = len(films) <= USED_WHOLE
+    with one_thread():
+        correction = fit_correction(new, targets, old)
+        unseen = probabilities(readout, correction)
+        if whole:
+            unseen[fitted] = out_of_fold(new, targets, (places(used, 0) * FOLDS).astype(int), old)
+    outcome = Outcome(base.classes, list(compress(films, judged)), unseen[judged])
+    forgotten = [(Summary.of(test_summary), correction)] if test_summary else []
+    kept = {name: value for name, value in weights.items() if not name.startswith(f"{SUMMARY}.")}
+    kept |= under(CORRECTION, correction._asdict())
+    kept[TRAINED_ON] = fingerprints(used, weights[TRAINED_ON])
+    name = base.name if len(order.members) > 1 else order.name
+    model = Model(base, kept, {}).with_(
+        name=name,
+        title=model_title(name),
+        created=date.today(),
+        recipe=ADAPT,
+        settings=SETTINGS | order.settings,
+        parent=ref,
+        training=snapshot.described([film._replace(split="train") for film in used]),
+        run=Run(hardware=hardware(), runtime=runtime(), train_seconds=time.monotonic() - started),
+        test=outcome.scores(),
+        out_of_fold=whole,
+        forgetting=forgetting(forgotten),
+    )
+    monitor.log(f"{base.title}: adapted from {ref} with {len(used):,} labels.")
+    return _Adapted(model, outcome, forgotten)

@@ -1,0 +1,116 @@
+"""Trainings with splits of their own, or repeated: folds, seeds, a sweep, a source left out."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from core.errors import LightboxError
+from core.evaluation.scores import Scores
+from core.models.manifest import Manifest
+from core.training.bench import Monitor
+from core.training.outcome import end_to_end
+from core.training.recipes import Recipe
+from core.training.snapshot import Snapshot
+from core.workflows import snapshots
+from core.workflows.evaluating import Evaluation, Result
+from core.workflows.home import Home
+from core.workflows.orders import Order
+from core.workflows.training import is_first_process, joint_test, save_all, train_all
+
+
+@dataclass(frozen=True)
+class Design:
+    test: float | None = None
+    """The share of films to test on. With no share, no folds and no source, the lasting split."""
+    validation: float | None = None
+    """By default, a tenth of the films that are not tested on."""
+    folds: int | None = None
+    only_fold: int | None = None
+    """Counted from 1."""
+    leave_out: tuple[str, ...] = ()
+    seeds: int = 1
+    sweep: tuple[str, tuple[str, ...]] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.test, self.folds, self.leave_out))) > 1:
+            raise LightboxError("Give one of a split, folds and sources to leave out, not several.")
+        if self.only_fold and self.only_fold > (self.folds or 0):
+            raise LightboxError(f"There is no fold {self.only_fold} of {self.folds or 0}.")
+
+    def snapshots(self, snapshot: Snapshot, seed: int) -> Iterator[Snapshot]:
+        if test := 1 / self.folds if self.folds else self.test:
+            validation = (1 - test) / 10 if self.validation is None else self.validation
+            for fold in [self.only_fold - 1] if self.only_fold else range(self.folds or 1):
+                yield snapshot.drawn(test, validation, seed, fold)
+        else:
+            yield snapshot.leaving_out(self.leave_out) if self.leave_out else snapshot
+
+
+def shares(split: str) -> tuple[float, float | None]:
+    """The test and validation shares, from `75/25` or `70/15/15`."""
+    if re.fullmatch(r"\d*\.?\d+([/:,-]\d*\.?\d+){1,2}", text := split.replace(" ", "")):
+        train, *validation, test = parts = [float(part) for part in re.split("[/:,-]", text)]
+        if train and test and round(total := sum(parts), 6) in (1, 100):
+            return test / total, validation[0] / total if validation else None
+    raise LightboxError(
+        f"A split is TRAIN/TEST or TRAIN/VALIDATION/TEST, and adds up to 100, not {split!r}."
+    )
+
+
+def run_experiment(
+    home: Home, order: Order, design: Design, monitor: Monitor
+) -> tuple[list[Result], Manifest | None]:
+    """One result for each setting and seed. A lone run's model is saved as a candidate.
+
+    Checkpoints stay until the end, so an experiment that is started again skips what it has done.
+    """
+    if order.members:
+        raise LightboxError(
+            "Splits, folds, seeds, sweeps and their reports start from public weights, not from "
+            "trained models. For a report on this one, use lightbox evaluate."
+        )
+    first = Recipe.model_validate(order.settings)
+    key, values = design.sweep or ("", ("",))
+    variants = []
+    for value, seed in product(values, range(first.seed, first.seed + design.seeds)):
+        changes: dict[str, object] = {key: value} if key else {}
+        changes |= {"seed": seed} if design.seeds > 1 else {}
+        variants.append((" ".join(f"{k}={v}" for k, v in changes.items()), first.changed(changes)))
+    results, saved, checkpoints = [], None, []
+    with snapshots.using(home, order.snapshot, order.datasets) as whole:
+        for variant, recipe in variants:
+            varied = order.model_copy(update={"settings": recipe.model_dump(mode="json")})
+            drawn = list(design.snapshots(whole, recipe.seed))
+            outcomes, folds, runs = [], {}, {}
+            members: dict[str, Scores | None] = {}
+            for number, snapshot in enumerate(drawn, 1):
+                fold = f"fold {number}" if drawn[1:] else ""
+                monitor.log(" ".join(filter(None, [order.name, variant, fold])))
+                trained = train_all(home, varied, snapshot, monitor)
+                outcomes.append(joint_test(varied, trained))
+                folds[fold] = outcomes[-1].scores()
+                for each in trained:
+                    manifest = each.model.manifest
+                    runs[f"{manifest.title} {fold}".strip()] = manifest.run
+                    members[f"{manifest.title} {fold}".strip()] = manifest.test
+                    checkpoints.append(each.checkpoint)
+            if len(drawn) == len(variants) == 1 and is_first_process():
+                snapshots.store(home, snapshot)
+                saved = save_all(home, varied, trained)
+            outcome = end_to_end(outcomes)
+            if not (scores := outcome.scores()):
+                raise LightboxError("The split leaves no film to test on.")
+            evaluation = Evaluation(
+                **dict(scores),
+                model=f"{order.name} {variant}".strip(),
+                version=saved and saved.version,
+                dataset=", ".join(order.datasets),
+                settings=varied.settings,
+                runs=runs,
+                parts=(folds if drawn[1:] else {}) | (members if trained[1:] else {}),
+            )
+            results.append(Result(evaluation, outcome))
+    for path in checkpoints if is_first_process() else ():
+        path.unlink(missing_ok=True)
+    return results, saved

@@ -1,0 +1,66 @@
+"""Running saved models over stored films, through the feature cache."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from core.evaluation.voting import Vote
+from core.models.classifier import Classifier, Loader
+from core.models.manifest import Manifest
+from core.progress import Progress
+from core.training.bench import Monitor
+from core.training.features import outcome_of
+from core.training.outcome import Outcome, together
+from core.training.snapshot import Item
+from core.workflows.home import Home
+from core.workflows.labelled import digests_of, forget_deleted, item
+from db import scores
+from db.tables import Record
+
+_ROWS_AT_ONCE = 2000
+
+
+def load_model(home: Home, manifest: Manifest, progress: Progress) -> Classifier:
+    downloading = partial(progress, f"Downloading {manifest.title}")
+    return Loader().load(manifest, home.models.weights(manifest), downloading)
+
+
+def joint_outcome(
+    home: Home, members: Sequence[Manifest], vote: Vote, films: Sequence[Item], progress: Progress
+) -> Outcome:
+    bench = home.bench(Monitor(progress))
+    return together(
+        [outcome_of(bench, load_model(home, m, progress), films) for m in members], vote
+    )
+
+
+def predict_and_keep(
+    home: Home, manifest: Manifest, films: Sequence[Record], progress: Progress
+) -> None:
+    model, ids = load_model(home, manifest, progress), [film.film_id for film in films]
+    try:
+        outcome = outcome_of(home.bench(Monitor(progress)), model, [item(film) for film in films])
+        keep_predictions(home, manifest, model.backbone.runtime, ids, outcome.probabilities)
+    finally:
+        forget_deleted(home, digests_of(films))
+
+
+def keep_predictions(
+    home: Home,
+    manifest: Manifest,
+    runtime: str,
+    film_ids: Sequence[int],
+    probabilities: np.ndarray,
+    folded: bool = False,
+) -> dict[int, dict[str, float]]:
+    """Returns them by film, without any film that has been deleted meanwhile."""
+    rows = [
+        dict(zip(manifest.classes, row, strict=True)) for row in probabilities.round(5).tolist()
+    ]
+    pairs, gone = list(zip(film_ids, rows, strict=True)), set()
+    for start in range(0, len(pairs), _ROWS_AT_ONCE):
+        some = dict(pairs[start : start + _ROWS_AT_ONCE])
+        with home.db.write() as connection:
+            gone |= scores.add_predictions(connection, str(manifest.ref), runtime, some, folded)
+    return {film: row for film, row in pairs if film not in gone}

@@ -1,0 +1,142 @@
+"""Pushing a model to the Hugging Face Hub, and pulling one as a candidate.
+
+A repository holds the version at its top, and those that it needs under `parts/NAME/VERSION/`.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from huggingface_hub import CommitOperationAdd, HfApi
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
+from pydantic import ValidationError
+
+from core.errors import LightboxError
+from core.models.manifest import Manifest, ModelRef
+from core.models.store import FILES, MANIFEST, Model, ModelStore, write_model
+from core.workflows.actors import Actor
+from core.workflows.catalogue import versions
+from core.workflows.home import Home
+
+MOST_BYTES = 4 * 1024**3
+_FRONT_MATTER = (
+    "---\nlibrary_name: cxr-lightbox\npipeline_tag: image-classification\n"
+    "tags: [chest-x-ray, medical]\n---\n"
+)
+
+
+def push(home: Home, actor: Actor, ref: ModelRef, repository: str, public: bool = False) -> str:
+    """Returns the repository's address."""
+    actor.require_admin()
+    with _scratch(home) as folder:
+        for each in _with_needs(home.models, ref):
+            place = folder if each == ref else folder / "parts" / each.name / each.version
+            write_model(place, home.models.open(each))
+        card = folder / "README.md"
+        usage = f"\n## Use\n\n```sh\nlightbox models pull {repository}\n```\n"
+        card.write_text(_FRONT_MATTER + card.read_text("utf-8") + usage, "utf-8")
+        files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+        with _hub(repository) as hub:
+            address = hub.create_repo(repository, private=not public, exist_ok=True)
+            if not public and not hub.model_info(repository).private:
+                raise LightboxError(
+                    f"{repository} exists and is public. To push there, add --public."
+                )
+            additions = [CommitOperationAdd(p.relative_to(folder).as_posix(), p) for p in files]
+            hub.create_commit(repository, additions, commit_message=f"Add {ref}")
+    return str(address)
+
+
+def pull(home: Home, actor: Actor, repository: str) -> Manifest:
+    """Each version gets this home's next number, unless the home has it already."""
+    actor.require_admin()
+    with _scratch(home) as folder:
+        with _hub(repository) as hub:
+            info = hub.model_info(repository, files_metadata=True)
+            pattern = rf"(parts/[\w.-]+/[\d.]+/)?({'|'.join(map(re.escape, FILES))})"
+            files = [f for f in info.siblings or () if re.fullmatch(pattern, f.rfilename)]
+            if MANIFEST not in (file.rfilename for file in files):
+                raise LightboxError(f"{repository} holds no Lightbox model: it has no {MANIFEST}.")
+            if sum(file.size or 0 for file in files) > MOST_BYTES:
+                raise LightboxError(
+                    f"{repository} is larger than the limit of {MOST_BYTES >> 30} GB."
+                )
+            for file in files:
+                hub.hf_hub_download(
+                    repository, file.rfilename, revision=info.sha, local_dir=folder / "top"
+                )
+        try:
+            top = Manifest.model_validate_json((folder / "top" / MANIFEST).read_bytes()).ref
+        except ValidationError as error:
+            raise LightboxError(
+                f"{repository}'s manifest is damaged, or of another format."
+            ) from error
+        store = ModelStore(folder / "shipped", folder / "top" / "parts")
+        (place := folder / "top" / "parts" / top.name / top.version).mkdir(
+            parents=True, exist_ok=True
+        )
+        for name in FILES:
+            if (folder / "top" / name).is_file():
+                (folder / "top" / name).replace(place / name)
+        models = [_checked(store.open(ref)) for ref in _with_needs(store, top)]
+    here: dict[ModelRef | None, ModelRef | None] = {None: None}
+    for model in models:
+        theirs = model.manifest
+        renumbered = model.with_(
+            members=tuple(here[m] for m in theirs.members), parent=here[theirs.parent]
+        )
+        saved = _same_here(home, renumbered.manifest) or home.models.save(renumbered)
+        here[theirs.ref] = saved.ref
+    return saved
+
+
+def _with_needs(store: ModelStore, ref: ModelRef, depth: int = 2) -> list[ModelRef]:
+    """Each after those that it needs. The longest chain is ensemble, member, base."""
+    needs = store.manifest(ref).needs
+    if needs and not depth:
+        raise LightboxError(f"{ref} needs a longer chain of models than Lightbox makes.")
+    before = [each for other in needs for each in _with_needs(store, other, depth - 1)]
+    return list(dict.fromkeys([*before, ref]))
+
+
+def _checked(model: Model) -> Model:
+    from core.models.classifier import Loader  # Loads torch.
+    from core.models.networks import full_name
+
+    if backbone := model.manifest.backbone:
+        full_name(backbone.name)
+        Loader().load(model.manifest, model.weights)
+    return model
+
+
+def _same_here(home: Home, wanted: Manifest) -> Manifest | None:
+    fields = {"name", "sha256", "members", "parent", "vote", "classes", "preprocessing", "layers"}
+    ours = (version.manifest for version in versions(home) if version.manifest)
+    same = (m for m in ours if m.model_dump(include=fields) == wanted.model_dump(include=fields))
+    return next(same, None)
+
+
+@contextmanager
+def _scratch(home: Home) -> Iterator[Path]:
+    home.checkpoints.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=home.checkpoints) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def _hub(repository: str) -> Iterator[HfApi]:
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
+        raise LightboxError(f"A repository is named OWNER/NAME, not {repository!r}.")
+    try:
+        yield HfApi()
+    except LightboxError:
+        raise
+    except Exception as error:
+        status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
+        if status in (401, 403) or isinstance(error, RepositoryNotFoundError):
+            cause = "it does not exist, or your token may not use it. Log in with: hf auth login"
+        else:
+            cause = f"{type(error).__name__}. Check the name and the network, then try again."
+        raise LightboxError(f"The Hub failed for {repository}: {cause}") from error
