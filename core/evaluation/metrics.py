@@ -131,7 +131,7 @@ def _figures(
         "sensitivity": hit / has,
         "specificity": cleared / (films - has),
         "f1": 2 * hit / (has + called),
-        "mcc": np.nan_to_num(shared / np.sqrt(truths * calls)),
+        "mcc": np.where(truths > 0, np.nan_to_num(shared / np.sqrt(truths * calls)), np.nan),
         "roc_auc": areas,
     }
 

@@ -15,7 +15,7 @@ class ClassScores(BaseModel):
     sensitivity: float | None
     specificity: float | None
     f1: float | None
-    mcc: float
+    mcc: float | None
     roc_auc: float | None
     intervals: dict[str, Interval]
 

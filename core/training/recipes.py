@@ -42,7 +42,7 @@ class Recipe(BaseModel):
     probes: Names = Field((), max_length=16, description="Backbones whose probes join in the vote.")
     vote: Vote = Field("mean", description="How several models are joined.")
     classes: Classes = Field(
-        (), description="Keep only these. `covid, not-covid` merges all the others into one."
+        (), description="Keep only these. 'covid, not-covid' merges all the others into one."
     )
     pretrained: bool = Field(True, description="Start from the backbone's public weights.")
     size: int = Field(224, ge=0, le=1024, description="The input's side. 0 is the backbone's own.")
@@ -50,7 +50,7 @@ class Recipe(BaseModel):
     head: Layers = Field(description="The layers before the last dense one.")
     layers: Literal["head", "all"] = Field("all", description="What is trained.")
     augmentation: Literal["none", "fixed", "random"] = Field(
-        "random", description="`fixed` adds three set copies of each film."
+        "random", description="'fixed' adds three set copies of each film."
     )
     flip: bool = Field(False, description="Mirror half of the films.")
     vertical_flip: bool = Field(False, description="Turn half of the films upside down.")
@@ -67,9 +67,9 @@ class Recipe(BaseModel):
     warm_up_learning_rate: float = Field(1e-3, gt=0, le=10, description="For those epochs.")
     epochs: int = Field(ge=1, le=1000, description="After any warm-up.")
     optimiser: Optimiser = Field("adam", description="For those epochs.")
-    learning_rate: float = Field(1e-3, gt=0, le=10, description="Its peak, under `one-cycle`.")
+    learning_rate: float = Field(1e-3, gt=0, le=10, description="Its peak, under 'one-cycle'.")
     schedule: Literal["constant", "one-cycle"] = Field("constant", description="Of that rate.")
-    momentum: float = Field(0.9, ge=0, lt=1, description="For `sgd`.")
+    momentum: float = Field(0.9, ge=0, lt=1, description="For 'sgd'.")
     weight_decay: float = Field(0, ge=0, le=10, description="As the optimiser applies it.")
     batch_size: int = Field(32, ge=2, le=4096, description="Over all processes together.")
     keep: Literal["loss", "accuracy", "last"] = Field(
@@ -79,7 +79,7 @@ class Recipe(BaseModel):
         0, ge=0, description="Stop after so many epochs with no gain. 0 never does."
     )
     precision: Literal["mixed", "full"] = Field(
-        "mixed", description="`mixed` runs the backbone in 16 bits where the hardware can."
+        "mixed", description="'mixed' runs the backbone in 16 bits where the hardware can."
     )
     seed: int = Field(0, ge=0, le=2**32, description="For every random choice.")
 

@@ -62,7 +62,7 @@ class Comparison:
         ours, theirs, (low, high) = self.difference
         return (
             f"Balanced accuracy {ours:.3f} against {theirs:.3f} for {self.against}, on "
-            f"{self.films:,} films: {ours - theirs:+.3f} (95 % interval {low:+.3f} to {high:+.3f})."
+            f"{self.films:,} films: {ours - theirs:+z.3f} (95 % interval {low:+.3f} to {high:+.3f})."
         )
 
     @property
