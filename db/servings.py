@@ -1,6 +1,6 @@
 """Which model versions are served, and which were before."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from sqlalchemy import Connection, insert, select, update
 
@@ -19,5 +19,5 @@ def add(
     connection.execute(insert(servings).values(lead=lead, beside=beside, change=change, who=who))
 
 
-def strike(connection: Connection, ids: Collection[int]) -> None:
-    connection.execute(update(servings).where(servings.c.id.in_(ids)).values(stands=False))
+def change(connection: Connection, serving_id: int, **values: object) -> None:
+    connection.execute(update(servings).where(servings.c.id == serving_id).values(**values))

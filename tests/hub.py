@@ -102,6 +102,8 @@ class Hub(BaseHTTPRequestHandler):
             value = line["value"]
             if line["key"] == "file":
                 self.repository["files"][value["path"]] = base64.b64decode(value["content"])
+            elif line["key"] == "deletedFile":
+                del self.repository["files"][value["path"]]
             elif line["key"] == "lfsFile":
                 self.repository["files"][value["path"]] = self.server.blobs[value["oid"]]
         address = f"{self.server.url}/{name}/commit/{self.revision}"

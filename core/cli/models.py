@@ -78,8 +78,7 @@ def withdraw(model: Annotated[str, typer.Argument(help="NAME or NAME@VERSION.")]
     """Stop serving a model that stands beside the lead."""
     from core.workflows import promoting
 
-    home, ref = _find(model, newest=False)
-    say(promoting.withdraw(home, OPERATOR, ref))
+    say(promoting.withdraw(_home(), OPERATOR, model))
 
 
 @app.command()
@@ -125,7 +124,7 @@ def push(
     from core.workflows import sharing
 
     home, ref = _find(model)
-    say(f"Pushed {ref} to {sharing.push(home, OPERATOR, ref, repository, public)}")
+    say(sharing.push(home, OPERATOR, ref, repository, public))
 
 
 @app.command()
@@ -161,11 +160,11 @@ def _home() -> "Home":
     return Home()
 
 
-def _find(model: str, newest: bool = True) -> tuple["Home", "ModelRef"]:
+def _find(model: str) -> tuple["Home", "ModelRef"]:
     from core.workflows.catalogue import resolve
 
     home = _home()
-    return home, resolve(home, model, newest)
+    return home, resolve(home, model, newest=True)
 
 
 def _compared(home: "Home", ref: "ModelRef") -> "Comparison":

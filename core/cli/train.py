@@ -58,7 +58,10 @@ def train(
     from core.workflows.orders import place_order
 
     home, changes = Home(), _settings(settings, backbone) | ({} if seed is None else {"seed": seed})
-    order = place_order(home, OPERATOR, recipe.lower(), dataset or (), name, changes, member or ())
+    own_split = bool(split or folds or leave_out)
+    order = place_order(
+        home, OPERATOR, recipe.lower(), dataset or (), name, changes, member or (), own_split
+    )
     from core.workflows import experiments, training  # Load torch.
 
     test, validation = experiments.shares(split) if split else (None, None)

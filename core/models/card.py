@@ -30,17 +30,13 @@ def model_card(manifest: Manifest) -> str:
         "no other finding. For research and teaching, not for diagnosis.",
         made_of(manifest),
         "## Training films",
-        f"Recipe `{manifest.recipe}`, on {training.train:,} training and {training.validation:,} "
-        "validation films. Where a class comes from sources of its own, a model can score well by "
-        "telling the sources apart, and will do worse at any other hospital.",
-        _table(
-            ["Source", *map(title, classes)],
-            (
-                [source, *(row.get(key, 0) for key in classes)]
-                for source, row in training.by_source.items()
-            ),
-        ),
+        f"Recipe `{manifest.recipe}`, on {training.train + training.validation:,} films, "
+        "validation included. Where a class comes from sources of its own, a model can score well "
+        "by telling the sources apart, and will do worse at any other hospital.",
     ]
+    if sources := training.by_source.items():
+        rows = ([source, *(row.get(key, 0) for key in classes)] for source, row in sources)
+        parts.append(_table(["Source", *map(title, classes)], rows))
     if test := manifest.test:
         how = "each read out of fold" if manifest.out_of_fold else "none of which it trained on"
         parts += [

@@ -38,10 +38,11 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """A fresh one, if there is no file."""
-        if not path.is_file():
+        """A fresh one, if the file is missing or damaged."""
+        try:
+            tensors = safetensors.numpy.load_file(path)
+        except (FileNotFoundError, safetensors.SafetensorError):
             return cls()
-        tensors = safetensors.numpy.load_file(path)
         standing = Standing.model_validate_json(tensors["standing"].tobytes())
         return cls(standing, *(part(name, tensors) for name in ("kept", "latest", "optimiser")))
 

@@ -1,7 +1,5 @@
 """Making an ensemble of saved models."""
 
-import hashlib
-from collections import Counter
 from collections.abc import Sequence
 
 from core.evaluation.voting import Vote
@@ -14,6 +12,7 @@ from core.training.snapshot import fingerprints
 def ensemble_of(
     store: ModelStore, name: str, recipe: str, members: Sequence[Manifest], vote: Vote
 ) -> Model:
+    seen = fingerprints([], *(store.weights(member)[TRAINED_ON] for member in members))
     manifest = Manifest(
         name=name,
         title=model_title(name),
@@ -22,25 +21,14 @@ def ensemble_of(
         settings={"vote": vote},
         members=tuple(member.ref for member in members),
         vote=vote,
-        training=_joint_data([member.training for member in members]),
+        training=_joint_data([member.training for member in members], len(seen)),
     )
-    seen = fingerprints([], *(store.weights(member)[TRAINED_ON] for member in members))
     return Model(manifest, {TRAINED_ON: seen}, {})
 
 
-def _joint_data(parts: Sequence[TrainingData]) -> TrainingData:
-    """Summed over the members' distinct snapshots."""
-    first, *others = distinct = list({part.snapshot: part for part in parts}.values())
-    if not others:
-        return first
-    by_source: dict[str, Counter[str]] = {}
-    for part in distinct:
-        for source, counts in part.by_source.items():
-            by_source.setdefault(source, Counter()).update(counts)
-    return TrainingData(
-        datasets=tuple(dict.fromkeys(name for part in distinct for name in part.datasets)),
-        snapshot=hashlib.sha256(" ".join(part.snapshot for part in distinct).encode()).hexdigest(),
-        train=sum(part.train for part in distinct),
-        validation=sum(part.validation for part in distinct),
-        by_source={source: dict(counts) for source, counts in by_source.items()},
-    )
+def _joint_data(parts: Sequence[TrainingData], films: int) -> TrainingData:
+    """Members with different snapshots have none in common: only their films can be counted."""
+    if len({part.snapshot for part in parts}) == 1:
+        return parts[0]
+    names = dict.fromkeys(name for part in parts for name in part.datasets)
+    return TrainingData(datasets=tuple(names), snapshot="", train=films, validation=0, by_source={})

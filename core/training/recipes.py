@@ -212,7 +212,9 @@ RECIPES = {
         momentum=0,
     ),
     "fine-tune": _FINE_TUNE,
-    "best": _FINE_TUNE.changed({"probes": "densenet201, efficientnet-b0"}),
+    "best": _FINE_TUNE.changed(
+        {"probes": "vgg16, resnet50, densenet201, mobilenetv2, efficientnet-b0"}
+    ),
 }
 
 ABOUT = {

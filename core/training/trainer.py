@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 
-from core.errors import LightboxError
+from core.errors import LightboxError, shortage
 from core.imaging.preprocessing import Preprocessing
 from core.models.backbone import Backbone
 from core.models.classifier import Loader
@@ -137,7 +137,9 @@ def _new_head(
         try:
             with torch.no_grad():
                 maps = body(maps)
-        except RuntimeError as error:
+        except (RuntimeError, AssertionError) as error:
+            if shortage(error):
+                raise
             raise LightboxError(f"The backbone takes no input of {maps.shape[-1]} px.") from error
     pools = recipe.head.startswith("pool")
     head = Head(recipe.head, maps.shape[1] if pools else maps.numel(), len(classes))

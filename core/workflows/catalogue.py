@@ -51,6 +51,11 @@ def members_of(home: Home, refs: Sequence[ModelRef]) -> list[Manifest]:
     return [home.models.manifest(ref) for ref in parts]
 
 
+def sound_members(home: Home, refs: Sequence[ModelRef]) -> list[Manifest]:
+    """As `members_of`, less any whose manifest cannot be read."""
+    return [slot.manifest for slot in line_up(home.models, refs).slots if slot.manifest]
+
+
 def resolve(home: Home, text: str, newest: bool = False) -> ModelRef:
     """`NAME@VERSION`; or `NAME`, for its served version and, if none is served, its newest."""
     name, _, version = text.strip().lower().partition("@")

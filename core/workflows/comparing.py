@@ -7,18 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from core.classes import as_class, title
+from core.errors import BrokenModel
 from core.evaluation.metrics import Difference, difference
 from core.evaluation.voting import combine
 from core.models.manifest import TRAINED_ON, Manifest, ModelRef
 from core.progress import Progress
 from core.workflows.actors import Actor
-from core.workflows.catalogue import Serving, members_of, serving
+from core.workflows.catalogue import Serving, members_of, serving, sound_members
 from core.workflows.home import Home
 from core.workflows.labelled import Relatives, dataset_names, digests_of, holdings
 from db import scores
 from db.tables import Record
 
-MOST_FILMS = 2000
+FEWEST_FILMS, MOST_FILMS = 10, 2000
 MOST_FORGOTTEN = 0.05
 
 Known = dict[int, Mapping[str, float]]
@@ -58,11 +59,12 @@ class Comparison:
     @property
     def summary(self) -> str:
         if not self.difference:
-            return f"No labelled film is new to both it and {self.against or 'a served model'}."
+            return f"No labelled film can compare it with {self.against or 'a served model'}."
         ours, theirs, (low, high) = self.difference
         return (
             f"Balanced accuracy {ours:.3f} against {theirs:.3f} for {self.against}, on "
-            f"{self.films:,} films: {ours - theirs:+z.3f} (95 % interval {low:+.3f} to {high:+.3f})."
+            f"{self.films:,} films: {ours - theirs:+z.3f} (95 % interval {low:+.3f} to "
+            f"{high:+.3f})."
         )
 
     @property
@@ -70,7 +72,9 @@ class Comparison:
         """Why promotion needs an override."""
         lost, forgotten = ", ".join(map(title, self.lost_classes)), self.candidate.forgetting or 0
         reasons = {
-            "Nothing shows that it is as good as what is served.": not self.difference,
+            "Too few films show that it is as good as what is served.": (
+                self.films < max(FEWEST_FILMS, self.unread)
+            ),
             "It does worse than what is served.": self.difference and self.difference.gain < 0,
             f"It has forgotten {forgotten:.3f} of its old score.": forgotten > MOST_FORGOTTEN,
             f"The joint reading would lose {lost}.": lost,
@@ -85,19 +89,22 @@ def compare(home: Home, actor: Actor, ref: ModelRef) -> Comparison:
     rivals = _rivals(home, candidate, now)
     possible, known = _ground(home, candidate, rivals)
     films = [film for film in possible if all(film.film_id in each for each in known.values())]
+    had = next((rival.classes for rival in sound_members(home, rivals)), ())
     result, changes = None, []
     if films:
-        labels = [as_class(film.label, candidate.classes) or "" for film in films]
+        # Where one side has merged classes, both are judged on those.
+        classes = had if as_class("", had) else candidate.classes
+        labels = [as_class(film.label, classes) or "" for film in films]
         ours, theirs = (
-            [as_class(key, candidate.classes) or key for key in _readings(home, side, films, known)]
+            [as_class(key, classes) or key for key in _readings(home, side, films, known)]
             for side in ([ref], rivals)
         )
         result = difference(labels, ours, theirs, [film.group_id for film in films])
         every = map(Change, digests_of(films), labels, theirs, ours)
         changes = [change for change in every if change.served != change.candidate]
     leads = candidate.members or ref.name in (lead.name for lead in now.leads)
-    had = members_of(home, rivals)[0].classes if rivals and leads else ()
-    lost = [key for key in had if key not in candidate.classes]
+    lost = [key for key in had if leads and key not in candidate.classes]
+    lost = [key for key in lost if not key.startswith("not-")]
     unread = len(possible) - len(films)
     return Comparison(candidate, now, rivals, len(films), unread, result, changes, lost)
 
@@ -115,7 +122,9 @@ def read_for_comparison(home: Home, ref: ModelRef, progress: Progress) -> None:
 def _rivals(home: Home, candidate: Manifest, now: Serving) -> tuple[ModelRef, ...]:
     """For one model, the served one of its name, or else of its backbone. Otherwise, the lead."""
     if candidate.backbone:
-        others = [m for m in members_of(home, [*now.leads, *now.beside]) if m.ref != candidate.ref]
+        others = [
+            m for m in sound_members(home, [*now.leads, *now.beside]) if m.ref != candidate.ref
+        ]
         alike = [m for m in others if m.name == candidate.name]
         alike += [m for m in others if m.backbone and m.backbone.name == candidate.backbone.name]
         if alike:
@@ -130,16 +139,21 @@ def _ground(
 
     Where a network used a film whole, its out-of-fold prediction stands in.
     """
-    names, networks = dataset_names(home), members_of(home, [candidate.ref, *rivals])
+    names, networks = dataset_names(home), members_of(home, [candidate.ref])
+    try:
+        networks += members_of(home, rivals)
+        trained_on = [home.models.weights(network)[TRAINED_ON] for network in networks]
+    except BrokenModel:  # A damaged model must not stand in the way of its replacement.
+        return [], {}
     own = [name for name in names if name in candidate.training.datasets]
     films = holdings(home, own or names).labelled if rivals else []
     relatives, known = Relatives(home, digests_of(films)), {}
-    for network in networks:
+    for network, fingerprints in zip(networks, trained_on, strict=True):
         with home.db.read() as connection:
             plain, folded = (
                 scores.predicted(connection, str(network.ref), f) for f in (False, True)
             )
-        seen = relatives.seen_by(home.models.weights(network)[TRAINED_ON])
+        seen = relatives.seen_by(fingerprints)
         films = [
             film
             for film in films

@@ -15,7 +15,7 @@ from core.training.snapshot import Snapshot
 from core.workflows import snapshots
 from core.workflows.evaluating import Evaluation, Result
 from core.workflows.home import Home
-from core.workflows.orders import Order
+from core.workflows.orders import Order, check_backbones
 from core.workflows.training import is_first_process, joint_test, save_all, train_all
 
 
@@ -36,7 +36,13 @@ class Design:
         if sum(map(bool, (self.test, self.folds, self.leave_out))) > 1:
             raise LightboxError("Give one of a split, folds and sources to leave out, not several.")
         if self.only_fold and self.only_fold > (self.folds or 0):
-            raise LightboxError(f"There is no fold {self.only_fold} of {self.folds or 0}.")
+            raise LightboxError(
+                f"Fold {self.only_fold} needs at least that many folds. See --folds."
+            )
+        if self.sweep and self.sweep[0] in ("", "seed"):
+            raise LightboxError(
+                "A sweep names a setting other than the seed. For that, see --seeds."
+            )
 
     def snapshots(self, snapshot: Snapshot, seed: int) -> Iterator[Snapshot]:
         if test := 1 / self.folds if self.folds else self.test:
@@ -77,11 +83,17 @@ def run_experiment(
         changes: dict[str, object] = {key: value} if key else {}
         changes |= {"seed": seed} if design.seeds > 1 else {}
         variants.append((" ".join(f"{k}={v}" for k, v in changes.items()), first.changed(changes)))
+    for _, recipe in variants:
+        check_backbones(recipe)
     results, saved, checkpoints = [], None, []
     with snapshots.using(home, order.snapshot, order.datasets) as whole:
         for variant, recipe in variants:
             varied = order.model_copy(update={"settings": recipe.model_dump(mode="json")})
             drawn = list(design.snapshots(whole, recipe.seed))
+            for snapshot in drawn:
+                films = snapshot.in_classes(snapshot.classes_to_learn(recipe.classes))
+                if not any(film.split == "test" for film in films):
+                    raise LightboxError("The split leaves no film to test on.")
             outcomes, folds, runs = [], {}, {}
             members: dict[str, Scores | None] = {}
             for number, snapshot in enumerate(drawn, 1):
@@ -99,10 +111,8 @@ def run_experiment(
                 snapshots.store(home, snapshot)
                 saved = save_all(home, varied, trained)
             outcome = end_to_end(outcomes)
-            if not (scores := outcome.scores()):
-                raise LightboxError("The split leaves no film to test on.")
             evaluation = Evaluation(
-                **dict(scores),
+                **dict(outcome.scores() or {}),
                 model=f"{order.name} {variant}".strip(),
                 version=saved and saved.version,
                 dataset=", ".join(order.datasets),

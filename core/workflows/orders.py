@@ -1,8 +1,9 @@
 """What a training is to do: checked, with its labels frozen, before any work begins."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
 
@@ -12,7 +13,7 @@ from core.training.recipes import ADAPT, ENSEMBLE, PROBE, Recipe, recipe_named
 from core.training.snapshot import Snapshot
 from core.workflows import snapshots
 from core.workflows.actors import Actor
-from core.workflows.catalogue import members_of, resolve, serving, versions
+from core.workflows.catalogue import members_of, resolve, serving, sound_members, versions
 from core.workflows.home import Home
 from core.workflows.labelled import dataset_names, holdings, item
 
@@ -52,7 +53,9 @@ def place_order(
     name: str | None = None,
     settings: Mapping[str, object] | None = None,
     members: Sequence[str] = (),
+    own_split: bool = False,
 ) -> Order:
+    """`own_split` is for an experiment, which will not train on the lasting split."""
     actor.require_admin()
     if members and recipe != ENSEMBLE:
         raise LightboxError("Members belong to the ensemble recipe.")
@@ -65,7 +68,7 @@ def place_order(
         raise LightboxError("Choose a dataset to train on.")
     found = holdings(home, datasets)
     snapshot = Snapshot.of(found.datasets, map(item, found.labelled))
-    where = "-".join(found.datasets)
+    where = "-".join(_slug(each) or _short_hash(each) for each in found.datasets)
     if members:
         if others := set(settings or ()) - {"vote"}:
             raise LightboxError(f"Members are trained already, so {others.pop()} does not apply.")
@@ -73,12 +76,8 @@ def place_order(
         check_joinable(parts)
         name = _name(home, name, f"{ENSEMBLE}-{where}", True)
         return _frozen(home, snapshot, recipe, name, {"vote": chosen.vote}, parts)
-    from core.models.networks import full_name  # Loads torch.
-
-    for names in (chosen.backbones, chosen.probes):
-        if len(set(map(full_name, names))) < len(names):
-            raise LightboxError("A backbone is named twice.")
-    snapshot.classes_to_learn(chosen.classes)
+    check_backbones(chosen)
+    (snapshot.drawn(0, 0, 0) if own_split else snapshot).classes_to_learn(chosen.classes)
     first, *more = chosen.backbones + chosen.probes
     stem = recipe if more or recipe == first else first if recipe == PROBE else f"{first}-{recipe}"
     name = _name(home, name, f"{stem}-{where}", bool(more))
@@ -92,14 +91,20 @@ def repeat_order(home: Home, actor: Actor, ref: ModelRef) -> Order:
     members: Sequence[ModelRef] = manifest.members if "backbones" not in manifest.settings else ()
     if manifest.recipe == ADAPT:
         members = [part.parent for part in members_of(home, [manifest.ref]) if part.parent]
-    return Order(
-        recipe=manifest.recipe,
-        name=manifest.name,
-        datasets=manifest.training.datasets,
-        snapshot=manifest.training.snapshot,
-        settings=manifest.settings,
-        members=tuple(members),
+    data = manifest.settings.get("tested_on", manifest.training.model_dump())
+    return Order.model_validate(
+        {"recipe": manifest.recipe, "name": manifest.name, "settings": manifest.settings}
+        | {"members": members}
+        | cast(dict[str, Any], data)
     )
+
+
+def check_backbones(recipe: Recipe) -> None:
+    from core.models.networks import full_name  # Loads torch.
+
+    for names in (recipe.backbones, recipe.probes):
+        if len(set(map(full_name, names))) < len(names):
+            raise LightboxError("A backbone is named twice.")
 
 
 def check_joinable(parts: Sequence[Manifest]) -> None:
@@ -112,7 +117,7 @@ def check_joinable(parts: Sequence[Manifest]) -> None:
 
 def already_adapted_to(home: Home) -> list[str]:
     """The datasets that `adapt` always uses, so that it unlearns none of them."""
-    adapted = (part for part in members_of(home, serving(home).leads) if part.parent)
+    adapted = (part for part in sound_members(home, serving(home).leads) if part.parent)
     used = {name for part in adapted for name in part.training.datasets}
     return [name for name in dataset_names(home) if name in used]
 
@@ -125,13 +130,18 @@ def _adapting(home: Home, datasets: Sequence[str], name: str | None) -> Order:
     found = holdings(home, [*(datasets or dataset_names(home)), *already_adapted_to(home)])
     snapshot = Snapshot.of(found.datasets, map(item, found.labelled))
     if len(snapshot.in_classes(bases[0].classes)) <= USED_WHOLE:
-        snapshot = snapshot.with_splits("test" if f.reserved else "train" for f in found.labelled)
+        # The base models' own test films measure forgetting, so they stay out as well.
+        held = {film.digest for film in found.labelled if film.reserved}
+        held |= snapshots.tested_on(home, bases)
+        snapshot = snapshot.with_splits(
+            "test" if f.digest in held else "train" for f in snapshot.films
+        )
     usable = sum(film.split != "test" for film in snapshot.in_classes(bases[0].classes))
     if usable < FEWEST_TO_ADAPT:
         raise LightboxError(
             f"Too few labels. adapt needs {FEWEST_TO_ADAPT} films labelled with the served models' "
             f"classes ({', '.join(bases[0].classes)}), and there are {usable}, not counting any "
-            "that were imported as test films."
+            "that are kept for testing."
         )
     lead = home.models.manifest(leads[0])
     name = _name(home, name, lead.name if len(leads) == 1 else ENSEMBLE, len(bases) > 1)
@@ -173,3 +183,7 @@ def _name(home: Home, given: str | None, default: str, ensemble: bool) -> str:
 
 def _slug(text: str) -> str:
     return re.sub(r"[^a-z0-9._]+", "-", text.lower())[:80].strip("._-")
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:6]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from core.errors import BrokenModel, LightboxError
+from core.inference.lineup import line_up
 from core.models.manifest import Manifest, ModelRef
 from core.training.ensembles import ensemble_of
 from core.training.recipes import ENSEMBLE
@@ -43,13 +44,15 @@ def promote(home: Home, actor: Actor, ref: ModelRef, override: bool = False) -> 
     return f"{ref} is now served" + ("." if lead == ref else f", as a member of {lead}.")
 
 
-def withdraw(home: Home, actor: Actor, ref: ModelRef) -> str:
+def withdraw(home: Home, actor: Actor, name: str) -> str:
     actor.require_admin()
     now = serving(home)
-    if ref not in now.beside:
+    namesakes = [each for each in now.beside if name.strip().lower() in (each.name, str(each))]
+    if not namesakes:
         raise LightboxError(
-            f"{ref} is not served beside the lead. To replace the lead, promote another model."
+            f"{name} is not served beside the lead. To replace the lead, promote another model."
         )
+    ref = namesakes[0]
     _change(home, actor, now, None, [each for each in now.beside if each != ref], f"Withdrew {ref}")
     return f"{ref} is no longer served."
 
@@ -68,7 +71,7 @@ def roll_back(home: Home, actor: Actor, expected: int | None = None) -> str:
             raise LightboxError("There is nothing to roll back: the shipped models are served.")
         if expected not in (None, standing[0].id):
             raise LightboxError("What is served has changed since. Reload the page, and check.")
-        servings.strike(connection, [standing[0].id])
+        servings.change(connection, standing[0].id, stands=False)
         _rescore(connection)
     leads, beside = serving(home)
     return f"Rolled back. Now served: {', '.join(map(str, [*leads, *beside])) or 'nothing'}."
@@ -87,20 +90,33 @@ def delete_version(home: Home, actor: Actor, ref: ModelRef) -> str:
             raise LightboxError(
                 f"{ref} is a part or the base of {', '.join(users)}. Delete that first."
             )
-        servings.strike(connection, [row.id for row in rows if str(ref) in (row.lead, *row.beside)])
+        _write_out(connection, rows, str(ref))
         scores.forget_model(connection, str(ref))
         home.models.delete(ref)
     return f"{ref} is deleted."
+
+
+def _write_out(connection: Connection, rows: Sequence[Record], ref: str) -> None:
+    """Take a version out of the changes that can be undone, and drop those left with no effect."""
+    before: tuple[str | None, list[str]] = None, []
+    for row in reversed(rows):
+        beside = [other for other in row.beside if other != ref]
+        after = before[0] if row.lead == ref else row.lead, beside
+        servings.change(connection, row.id, lead=after[0], beside=beside, stands=after != before)
+        before = after
 
 
 def _lead_with(home: Home, candidate: Manifest, now: Serving) -> ModelRef | None:
     """The new lead, or None if the candidate is to stand beside the present one."""
     if candidate.members or [lead.name for lead in now.leads] in ([], [candidate.name]):
         return candidate.ref
-    voters = members_of(home, now.leads)
-    if candidate.name not in (v.name for v in voters if set(v.classes) == set(candidate.classes)):
+    slots = line_up(home.models, now.leads).slots
+    classes = {frozenset(slot.manifest.classes) for slot in slots if slot.manifest}
+    namesakes = [slot.ref for slot in slots if slot.ref.name == candidate.name]
+    if not namesakes or classes - {frozenset(candidate.classes)}:
         return None
-    members = [candidate if voter.name == candidate.name else voter for voter in voters]
+    replaced = max(namesakes, key=lambda ref: ref.numbers)
+    members = members_of(home, [candidate.ref if s.ref == replaced else s.ref for s in slots])
     lead = home.models.manifest(now.leads[0])
     name = lead.name if lead.members else ENSEMBLE
     return home.models.save(ensemble_of(home.models, name, ENSEMBLE, members, lead.vote)).ref

@@ -117,7 +117,7 @@ def reproduce(
     table = home.checkpoints / f"paper-{name}-{key}.csv"
     write_whole(table, csv_text([papers.Listed._fields, *films]).encode())
     import_films(home, table, progress=monitor.progress)
-    order = place_order(home, OPERATOR, recipe, [table.stem], None, settings)
+    order = place_order(home, OPERATOR, recipe, [table.stem], None, settings, own_split=True)
     results, saved = run_experiment(home, order, design, monitor)
     ours = results[0].evaluation
     keys = [
@@ -125,11 +125,14 @@ def reproduce(
         recipe,
         *([",".join(chosen.backbones)] * (recipe == paper.recipe)),
     ]
-    theirs = next((paper.variants[key] for key in keys if key in paper.variants), paper.accuracy)
+    theirs = next(
+        (f"{paper.variants[key]} % for {key}" for key in keys if key in paper.variants),
+        f"{paper.accuracy} % for its main model",
+    )
     low, high = ours.intervals["accuracy"]
     verdict = (
         f"Accuracy: ours {100 * ours.accuracy:.2f} % ({100 * low:.1f} to {100 * high:.1f}), the "
-        f"paper's {theirs} %. Ours is on {ours.films:,} test films, split by patient, from a list "
+        f"paper's {theirs}. Ours is on {ours.films:,} test films, split by patient, from a list "
         f"of {len(films):,} where the paper had {sum(count for _, count in paper.films):,}."
     )
     return Reproduction(results, saved, verdict)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub import CommitOperationAdd, HfApi
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from pydantic import ValidationError
 
@@ -21,6 +21,7 @@ from core.workflows.catalogue import versions
 from core.workflows.home import Home
 
 MOST_BYTES = 4 * 1024**3
+_OURS = re.compile(rf"(parts/\w[\w.-]*/\d[\d.]*/)?({'|'.join(FILES)}|README.md)")
 _FRONT_MATTER = (
     "---\nlibrary_name: cxr-lightbox\npipeline_tag: image-classification\n"
     "tags: [chest-x-ray, medical]\n---\n"
@@ -28,7 +29,7 @@ _FRONT_MATTER = (
 
 
 def push(home: Home, actor: Actor, ref: ModelRef, repository: str, public: bool = False) -> str:
-    """Returns the repository's address."""
+    """It replaces any model that the repository holds. Returns what to tell the user."""
     actor.require_admin()
     with _scratch(home) as folder:
         for each in _with_needs(home.models, ref):
@@ -40,13 +41,21 @@ def push(home: Home, actor: Actor, ref: ModelRef, repository: str, public: bool 
         files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
         with _hub(repository) as hub:
             address = hub.create_repo(repository, private=not public, exist_ok=True)
-            if not public and not hub.model_info(repository).private:
+            info = hub.model_info(repository)
+            if not (public or info.private):
                 raise LightboxError(
                     f"{repository} exists and is public. To push there, add --public."
                 )
-            additions = [CommitOperationAdd(p.relative_to(folder).as_posix(), p) for p in files]
-            hub.create_commit(repository, additions, commit_message=f"Add {ref}")
-    return str(address)
+            new = {path.relative_to(folder).as_posix(): path for path in files}
+            old = {
+                file.rfilename for file in info.siblings or () if _OURS.fullmatch(file.rfilename)
+            }
+            changes: list[CommitOperation] = [
+                CommitOperationDelete(path) for path in old - new.keys()
+            ]
+            changes += [CommitOperationAdd(*pair) for pair in new.items()]
+            hub.create_commit(repository, changes, commit_message=f"Add {ref}")
+    return f"Pushed {ref} to {address}, which is {'private' if info.private else 'public'}."
 
 
 def pull(home: Home, actor: Actor, repository: str) -> Manifest:
@@ -55,8 +64,7 @@ def pull(home: Home, actor: Actor, repository: str) -> Manifest:
     with _scratch(home) as folder:
         with _hub(repository) as hub:
             info = hub.model_info(repository, files_metadata=True)
-            pattern = rf"(parts/[\w.-]+/[\d.]+/)?({'|'.join(map(re.escape, FILES))})"
-            files = [f for f in info.siblings or () if re.fullmatch(pattern, f.rfilename)]
+            files = [file for file in info.siblings or () if _OURS.fullmatch(file.rfilename)]
             if MANIFEST not in (file.rfilename for file in files):
                 raise LightboxError(f"{repository} holds no Lightbox model: it has no {MANIFEST}.")
             if sum(file.size or 0 for file in files) > MOST_BYTES:
@@ -113,8 +121,10 @@ def _checked(model: Model) -> Model:
 
 def _same_here(home: Home, wanted: Manifest) -> Manifest | None:
     fields = {"name", "sha256", "members", "parent", "vote", "classes", "preprocessing", "layers"}
-    ours = (version.manifest for version in versions(home) if version.manifest)
-    same = (m for m in ours if m.model_dump(include=fields) == wanted.model_dump(include=fields))
+    ours = (version.manifest for version in versions(home, True) if not version.problem)
+    same = (
+        m for m in ours if m and m.model_dump(include=fields) == wanted.model_dump(include=fields)
+    )
     return next(same, None)
 
 

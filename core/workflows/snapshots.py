@@ -68,9 +68,19 @@ def using(home: Home, digest: str, datasets: Sequence[str]) -> Iterator[Snapshot
 
 def snapshot_csv(home: Home, actor: Actor, manifest: Manifest) -> str:
     actor.require_admin()
+    if not manifest.training.snapshot:
+        raise NotFound(f"The members of {manifest.ref} each have a snapshot of their own.")
     header = "path", "digest", "label", "split", "group", "source"
     rows = _find(home, manifest.training.snapshot)[1]
     return csv_text([header, *([getattr(row, name) for name in header] for row in rows)])
+
+
+def tested_on(home: Home, manifests: Sequence[Manifest]) -> set[str]:
+    """The digests of these models' test films, as far as they were trained in this home."""
+    with home.db.read() as connection:
+        found = (snapshots.by_hash(connection, h) for h in {m.training.snapshot for m in manifests})
+        rows = [row for each in found if each for row in snapshots.contents(connection, each.id)]
+    return {row.digest for row in rows if row.split == "test"}
 
 
 def is_kept(home: Home, manifest: Manifest) -> bool:

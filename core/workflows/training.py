@@ -82,4 +82,6 @@ def _join(home: Home, order: Order, snapshot: Snapshot, monitor: Monitor) -> Man
     seen = Relatives(home, digests_of(test)).seen_by(model.weights[TRAINED_ON])
     unseen = [film for film in test if film.digest not in seen]
     outcome = joint_outcome(home, members, vote, unseen, monitor.progress)
-    return home.models.save(model.with_(test=outcome.scores()))
+    tested_on = order.model_dump(mode="json", include={"datasets", "snapshot"})
+    settings = {"vote": vote, "tested_on": tested_on}
+    return home.models.save(model.with_(settings=settings, test=outcome.scores()))

@@ -87,7 +87,7 @@ def promote(home: AtHome, actor: Who, ref: Named, override: Tick = False) -> Res
 
 @router.post("/withdraw")
 def withdraw(home: AtHome, actor: Who, ref: Named) -> Response:
-    return done(promoting.withdraw(home, actor, ref), next="admin/models")
+    return done(promoting.withdraw(home, actor, str(ref)), next="admin/models")
 
 
 @router.post("/rollback")

@@ -75,3 +75,11 @@ def test_too_few_labels_are_named(home, trained, tmp_path):
     import_films(home, foreign_films(tmp_path / "t", 9), label="normal")
     with pytest.raises(LightboxError, match=r"Too few labels.* there are 9"):
         train(home, "adapt")
+
+
+def test_the_test_films_of_a_base_that_was_trained_here_stay_test_films(released):
+    adapted, base = (
+        train(released, "adapt", "drawn"),
+        members_of(released, released.models.shipped())[0],
+    )
+    assert (adapted.training.train, adapted.test.films) == (160 - base.test.films, base.test.films)

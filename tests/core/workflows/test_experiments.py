@@ -95,3 +95,18 @@ def test_a_paper_is_reproduced_from_its_downloads_or_the_missing_one_is_named(ho
     assert (done.saved.recipe, done.saved.test.accuracy > 0.6) == ("frozen", True)
     tested = [film.group for film in done.results[0].outcome.films if film.label == "pneumonia"]
     assert (len(tested), len(set(tested))) == (4, 2)
+
+
+@pytest.mark.parametrize(
+    ("design", "cause"),
+    [
+        ({"test": 0.001}, "no film to test on"),
+        ({"sweep": ("backbones", ("test_resnet", "nope"))}, "no backbone 'nope'"),
+        ({"sweep": ("seed", ("1", "2"))}, "--seeds"),
+        ({"leave_out": ("mars",)}, "The sources are: drawn"),
+    ],
+)
+def test_a_faulty_experiment_is_refused_before_any_training(own, monkeypatch, design, cause):
+    monkeypatch.setattr("core.workflows.experiments.train_all", None)
+    with pytest.raises(LightboxError, match=cause):
+        run(own, **design)

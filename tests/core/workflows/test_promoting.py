@@ -33,13 +33,13 @@ def test_a_worse_candidate_needs_an_override(released):
     assert last_change(released) is None
     promote(released, OPERATOR, bad, override=True)
     assert votes(released) == {"a@1": True, "b@1": True, "m@1": False}
-    withdraw(released, OPERATOR, bad)
+    withdraw(released, OPERATOR, "M")
     assert bad not in served(released)
 
 
 def test_an_untested_candidate_or_one_that_drops_classes_needs_an_override(released):
     untested = train(released, dataset="drawn").ref
-    with pytest.raises(LightboxError, match="Nothing shows"):
+    with pytest.raises(LightboxError, match="Too few films"):
         promote(released, OPERATOR, untested)
     two = [str(candidate(released, name=name, classes="covid,normal")) for name in "xy"]
     with pytest.raises(LightboxError, match="would lose Pneumonia, Tuberculosis"):
@@ -98,3 +98,34 @@ def test_only_what_nothing_needs_is_deleted_and_its_number_is_never_reused(relea
         delete_version(released, OPERATOR, ref)
     assert not sql(released, "SELECT 1 FROM predictions WHERE model = 'm@1'")
     assert train(released, dataset="drawn").version == "2"
+
+
+def test_a_served_model_with_merged_classes_is_judged_on_those(released):
+    two = [str(candidate(released, name=name, classes="covid,not-covid")) for name in "xy"]
+    promote(released, OPERATOR, candidate(released, "ensemble", name="two", members=two), True)
+    comparison = compared(released, released.models.manifest(candidate(released)))
+    assert (comparison.difference[:2], comparison.changes, comparison.objections) == (
+        (1, 1),
+        [],
+        [],
+    )
+
+
+@pytest.mark.parametrize("file", ["weights.safetensors", "manifest.json"])
+def test_a_damaged_member_can_be_replaced(released, file):
+    promote(released, OPERATOR, candidate(released, "ensemble", members=["a", "b"]))
+    (released.folder / "models/b/1" / file).write_text("damaged")
+    promote(released, OPERATOR, candidate(released, name="b"), override=True)
+    assert votes(released) == {"a@1": True, "b@1.1": True}
+
+
+def test_a_deletion_takes_no_other_change_out_of_the_history(released):
+    extra = candidate(released, name="x")
+    promote(released, OPERATOR, extra)
+    promote(released, OPERATOR, candidate(released, name="a"))
+    promote(released, OPERATOR, candidate(released, name="b"))
+    withdraw(released, OPERATOR, "x")
+    delete_version(released, OPERATOR, extra)
+    assert last_change(released).change == "Promoted b@1.1"
+    roll_back(released, OPERATOR)
+    assert votes(released) == {"a@1.1": True, "b@1": True}

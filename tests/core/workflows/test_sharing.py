@@ -29,7 +29,7 @@ def test_an_adapted_ensemble_travels_whole_and_takes_nothing_of_its_films(
     ship(trained, home.shipped)
     import_films(home, foreign_films(tmp_path / "ZZWARD", 12), "t", label="normal")
     adapted = train(home, "adapt")
-    assert push(home, OPERATOR, adapted.ref, "me/local") == f"{hub.url}/me/local"
+    assert push(home, OPERATOR, adapted.ref, "me/local").endswith("/me/local, which is private.")
     repository = hub.repositories["me/local"]
     assert repository["private"]
     assert repository["files"]["README.md"].startswith(b"---\nlibrary_name")
@@ -47,6 +47,8 @@ def test_an_adapted_ensemble_travels_whole_and_takes_nothing_of_its_films(
     assert [(str(m.ref), str(m.parent)) for m in theirs] == [("a@2", "a@1"), ("b@2", "b@1")]
     assert pull(other, OPERATOR, "me/local") == pulled
     assert len(other.models.every()) == 5
+    push(home, OPERATOR, resolve(home, "a"), "me/local")
+    assert not [path for path in repository["files"] if path.startswith("parts")]
 
 
 def test_nothing_goes_to_a_public_repository_unasked(hub, trained):

@@ -191,3 +191,18 @@ def test_a_new_release_breaks_no_ensemble_of_the_users(trained, home, tmp_path):
     manifest.write_text(manifest.read_text().replace('"version": "1"', '"version": "2"'))
     assert sorted(map(str, served(home))) == ["a@2", "b@1"]
     assert evaluated(home, "mine", "t").confusion == before.confusion
+
+
+def test_a_dataset_with_no_latin_letters_gives_a_name_of_its_own(home, tmp_path):
+    for name in ("胸部", "рентген"):
+        import_films(home, listed(tmp_path, two_classes(range(10), "train")), name)
+    names = {order(home, dataset=dataset, name=None).name for dataset in ("胸部", "рентген")}
+    assert len(names - {"test_resnet"}) == 2
+
+
+def test_an_ensemble_is_tested_again_on_the_dataset_that_tested_it(own, tmp_path):
+    import_films(own, class_folders(tmp_path / "t", 10, seed=9000))
+    train(own, name="c")
+    first = train(own, "ensemble", members=["a", "c"])
+    assert first.training.train + first.test.films + evaluated(own, "a", "drawn").films == 200
+    assert carry_out(own, repeat_order(own, OPERATOR, first.ref), Monitor()).test == first.test
