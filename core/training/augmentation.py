@@ -32,6 +32,9 @@ def random_copy(square: Image.Image, recipe: Recipe, rng: np.random.Generator) -
     if recipe.lighting:
         square = functional.adjust_brightness(square, 1 + up_to(recipe.lighting))
         square = functional.adjust_contrast(square, 1 + up_to(recipe.lighting))
+    # Moving a film blurs it. A network that has seen no sharp film misreads them.
+    if recipe.moved < 1 and rng.random() >= recipe.moved:
+        return square
     shift = up_to(recipe.shift * square.width), up_to(recipe.shift * square.height)
     return _moved(
         square, up_to(recipe.rotation), 1 + up_to(recipe.zoom), shift, up_to(recipe.shear)

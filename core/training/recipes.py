@@ -58,6 +58,12 @@ class Recipe(BaseModel):
     shear: float = Field(0, ge=0, le=45, description="In degrees, either way.")
     shift: float = Field(0, ge=0, le=0.5, description="As a share of the side.")
     zoom: float = Field(0, ge=0, le=0.5, description="As a share, in or out.")
+    moved: float = Field(
+        0.5,
+        ge=0,
+        le=1,
+        description="The share of films that are turned, sheared, shifted or zoomed.",
+    )
     lighting: float = Field(0, ge=0, le=0.9, description="Of brightness and contrast, as a share.")
     balance: Literal["none", "weights", "oversample"] = Field(
         "none", description="How a rare class is made to count."
@@ -180,6 +186,7 @@ RECIPES = {
         vertical_flip=True,
         rotation=15,
         shear=0.2,
+        moved=1,
         epochs=20,
     ),
     "end-to-end": _END_TO_END,
@@ -204,6 +211,7 @@ RECIPES = {
         flip=True,
         rotation=15,
         shear=0.2,
+        moved=1,
         shift=0.1,
         balance="weights",
         warm_up_epochs=25,

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from core.inference.predictor import Predictor
 from core.inference.reading import read_together
 from core.models.head import Head
 from core.models.networks import Network
+from core.training.augmentation import random_copy
 from core.training.bench import Monitor
 from core.training.recipes import ABOUT, RECIPES, settings_of
 from core.workflows.catalogue import lineup, members_of
@@ -107,3 +109,9 @@ def test_a_training_that_is_stopped_after_every_epoch_ends_with_the_same_weights
             train(own, recipe, "drawn", monitor=Monitor(log=stop), **settings)
     assert train(own, recipe, "drawn", monitor=Monitor(log=stop), **settings).sha256 == whole.sha256
     assert [line[-2] for line in lines if "resuming" in line] == list("1234")
+
+
+def test_half_of_the_films_stay_sharp():
+    square, rng = Image.fromarray(chest(1, "covid", (64, 64))), np.random.default_rng(0)
+    recipe = RECIPES["end-to-end"].changed({"flip": False})
+    assert 80 < sum(random_copy(square, recipe, rng) == square for _ in range(200)) < 120
