@@ -2,13 +2,18 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event, inspect
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+_ROWS_AT_ONCE = 2000
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class NewerDatabase(Exception):
@@ -42,6 +47,16 @@ class Database:
         with self._writer, self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def write_in_parts(
+        self, rows: Sequence[Item], store: Callable[[Connection, Sequence[Item]], Result]
+    ) -> list[Result]:
+        """Each part in a transaction of its own, so that no label waits long to be saved."""
+        results = []
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            with self.write() as connection:
+                results.append(store(connection, rows[start : start + _ROWS_AT_ONCE]))
+        return results
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which still holds rows that were just deleted."""

@@ -18,8 +18,6 @@ from core.workflows.labelled import digests_of, forget_deleted, item
 from db import scores
 from db.tables import Record
 
-_ROWS_AT_ONCE = 2000
-
 
 def load_model(home: Home, manifest: Manifest, progress: Progress) -> Classifier:
     downloading = partial(progress, f"Downloading {manifest.title}")
@@ -58,9 +56,9 @@ def keep_predictions(
     rows = [
         dict(zip(manifest.classes, row, strict=True)) for row in probabilities.round(5).tolist()
     ]
-    pairs, gone = list(zip(film_ids, rows, strict=True)), set()
-    for start in range(0, len(pairs), _ROWS_AT_ONCE):
-        some = dict(pairs[start : start + _ROWS_AT_ONCE])
-        with home.db.write() as connection:
-            gone |= scores.add_predictions(connection, str(manifest.ref), runtime, some, folded)
+    pairs, name = list(zip(film_ids, rows, strict=True)), str(manifest.ref)
+    deleted = home.db.write_in_parts(
+        pairs, lambda db, some: scores.add_predictions(db, name, runtime, dict(some), folded)
+    )
+    gone = {film for part in deleted for film in part}
     return {film: row for film, row in pairs if film not in gone}

@@ -25,7 +25,6 @@ from db import datasets, scores
 from db.tables import Record
 
 _CHUNK = 64
-_ROWS_AT_ONCE = 2000
 _PUT_FIRST = 500
 
 Features = dict[int, np.ndarray]
@@ -120,7 +119,4 @@ def _order_unlabelled(
 def _write(
     home: Home, store: Callable[..., None], dataset_id: int, values: Sequence[object]
 ) -> None:
-    """In parts, so that no label waits long to be saved."""
-    for start in range(0, len(values), _ROWS_AT_ONCE):
-        with home.db.write() as connection:
-            store(connection, dataset_id, values[start : start + _ROWS_AT_ONCE])
+    home.db.write_in_parts(values, lambda connection, some: store(connection, dataset_id, some))

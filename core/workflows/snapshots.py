@@ -15,8 +15,6 @@ from core.workflows.labelled import dataset_names, film_ids, forget_deleted, hol
 from db import snapshots
 from db.tables import Record
 
-_ROWS_AT_ONCE = 2000
-
 
 class News(NamedTuple):
     """A dataset's labels, against those of the last training that used it."""
@@ -29,7 +27,6 @@ class News(NamedTuple):
 
 
 def store(home: Home, snapshot: Snapshot) -> None:
-    """In parts, so that no label waits long to be saved."""
     ids = film_ids(home)
     with home.db.write() as connection:
         known = snapshots.by_hash(connection, snapshot.hash)
@@ -45,9 +42,9 @@ def store(home: Home, snapshot: Snapshot) -> None:
         for film in snapshot.films
         if film.digest in ids
     ]
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        with home.db.write() as connection:
-            snapshots.add_films(connection, key, rows[start : start + _ROWS_AT_ONCE])
+    home.db.write_in_parts(
+        rows, lambda connection, some: snapshots.add_films(connection, key, some)
+    )
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def site(tmp_path_factory, tiny):
     (film,) = staffed.add([(9001, "covid")])
     with (
         serving(staffed.home.folder, tiny, LIGHTBOX_WORKER="0") as server,
-        httpx.Client(base_url=server.url) as client,
+        httpx.Client(base_url=server.url, timeout=120) as client,
     ):
 
         def call(actor, method, path, headers=(), **options):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Query
+from fastapi import Depends, Form, Query
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
@@ -22,6 +22,7 @@ async def _actor(request: Request) -> Actor:
 AtHome = Annotated[Home, Depends(_home)]
 Who = Annotated[Actor, Depends(_actor)]
 Id = Annotated[int, Query(ge=0, lt=2**31)]
+Tick = Annotated[bool, Form()]
 PageNumber = Annotated[int, Query(ge=1, lt=10**7, alias="page")]
 
 

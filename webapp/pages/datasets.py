@@ -9,11 +9,9 @@ from core.workflows import datasets, exporting, offers
 from core.workflows.agreement import agreement
 from core.workflows.jobs import IMPORT, SCORE, list_jobs
 from core.workflows.queues import disputes
-from webapp.components.responses import AtHome, Id, Who, attachment, done, page
+from webapp.components.responses import AtHome, Id, Tick, Who, attachment, done, page
 
 router = APIRouter(prefix="/admin")
-
-Tick = Annotated[bool, Form()]
 
 
 @router.get("")

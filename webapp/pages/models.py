@@ -15,7 +15,7 @@ from core.workflows.evaluating import evaluate
 from core.workflows.orders import repeat_order
 from core.workflows.predicting import try_candidate
 from webapp.components.html import render
-from webapp.components.responses import AtHome, Id, Who, attachment, done, page
+from webapp.components.responses import AtHome, Id, Tick, Who, attachment, done, page
 
 router = APIRouter(prefix="/admin/models")
 
@@ -31,7 +31,6 @@ def _named(home: AtHome, model: str) -> ModelRef:
 
 
 Named = Annotated[ModelRef, Depends(_named)]
-Tick = Annotated[bool, Form()]
 
 
 @router.get("")
