@@ -3,13 +3,12 @@ import pytest
 from PIL import Image
 
 from core.errors import LightboxError
-from core.training.recipes import Probe
 from core.workflows.browsing import picture_file
 from core.workflows.deleting import delete, plan_deletion
 from core.workflows.importing import import_films
-from core.workflows.training import train_probe
 from tests.films import chest, save
 from tests.stored import exported, files_holding, sql
+from tests.training import train
 
 
 def test_a_patient_goes_with_every_derived_copy(staffed, tmp_path):
@@ -20,7 +19,7 @@ def test_a_patient_goes_with_every_derived_copy(staffed, tmp_path):
     films = staffed.add([*rows, (7, "", "")])
     save(tmp_path / "more/ZZNAME.jpg", np.asarray(Image.fromarray(chest(9000)).resize((99, 99))))
     import_films(home, tmp_path / "more")
-    train_probe(home, "t", "test_resnet", "mine", Probe())
+    train(home, name="mine")
     staffed.label(staffed.first, films[0], "covid", note="ZZNOTE")
     picture_file(home, films[0], thumbnail=True)
     ((patient,),) = sql(home, "SELECT patient FROM entries WHERE path = '9000.png'")

@@ -2,8 +2,8 @@ import pytest
 
 from core.errors import Forbidden, LightboxError, NotFound, TooOften
 from core.workflows import offers
-from core.workflows.evaluating import dataset_films
 from core.workflows.importing import import_films
+from core.workflows.labelled import holdings
 from tests.films import chest, dicom, encoded
 from tests.stored import export, exported, files_holding, rows_of, sql
 
@@ -50,7 +50,7 @@ def test_an_offer_is_used_only_once_cleared_and_labelled_and_can_be_withdrawn(st
             for found in (
                 exported(home),
                 rows_of(home, "history"),
-                dataset_films(home, "Visitors' films")[1],
+                holdings(home, ["Visitors' films"]).labelled,
             )
         ]
 
