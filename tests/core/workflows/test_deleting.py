@@ -14,7 +14,7 @@ from tests.training import train
 def test_a_patient_goes_with_every_derived_copy(staffed, tmp_path):
     home = staffed.home
     rows = [
-        (seed, ["tb", "normal"][seed % 2], f"P{seed // 2}", "train") for seed in range(9000, 9006)
+        (seed, ["tb", "normal"][seed % 2], f"P{seed // 2}", "train") for seed in range(9000, 9008)
     ]
     films = staffed.add([*rows, (7, "", "")])
     save(tmp_path / "more/ZZNAME.jpg", np.asarray(Image.fromarray(chest(9000)).resize((99, 99))))
@@ -36,4 +36,4 @@ def test_a_patient_goes_with_every_derived_copy(staffed, tmp_path):
         map(str, delete(home, staffed.admin, films[0], patient=True, expected=3).models)
     ) == ["mine@1"]
     assert [files_holding(home, trace) for trace in traces] == [[]] * len(traces)
-    assert list(exported(home)) == ["9002.png", "9003.png", "9004.png", "9005.png", "7.png"]
+    assert list(exported(home)) == [*(f"{seed}.png" for seed in range(9002, 9008)), "7.png"]

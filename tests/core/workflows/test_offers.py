@@ -1,3 +1,5 @@
+from itertools import chain
+
 import pytest
 
 from core.errors import Forbidden, LightboxError, NotFound, TooOften
@@ -50,7 +52,7 @@ def test_an_offer_is_used_only_once_cleared_and_labelled_and_can_be_withdrawn(st
             for found in (
                 exported(home),
                 rows_of(home, "history"),
-                holdings(home, ["Visitors' films"]).labelled,
+                list(chain(*holdings(home, ["Visitors' films"])[1:])),
             )
         ]
 
