@@ -103,7 +103,8 @@ async function followJobs() {
 // Labels that a closed reading room could not send.
 async function sendLeftovers() {
   if (!document.body.dataset.user || document.querySelector("#lb-room")) return;
-  const { Outbox } = await import("./outbox.js");
+  const { Outbox } = await import("./outbox.js").catch(() => ({}));
+  if (!Outbox) return; // The page is being left, or the server is down. The next page tries again.
   const notice = element("p");
   const refused = [];
   const outbox = new Outbox(document.body.dataset.user, (_, state, error) => {
