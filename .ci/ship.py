@@ -26,7 +26,7 @@ def main(wanted: str) -> None:
     last = {ref.name: ref.numbers[0] for ref in home.models.shipped()}
     shipped = []
     for manifest in [*map(home.models.manifest, ensemble.members), ensemble]:
-        name = manifest.name.removesuffix(f"-{ensemble.name}")
+        name = manifest.name.removesuffix(f"-{ensemble.name}").removesuffix("-probe")
         changes = {"name": name, "title": model_title(name), "licence": TERMS}
         changes["version"] = str(last.get(name, 0) + 1)
         if manifest.members:

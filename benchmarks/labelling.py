@@ -79,7 +79,6 @@ def fill(staffed, count):
                 "width": 1,
                 "height": 1,
                 "tags": {},
-                "looks_lateral": False,
             }
             | {"fingerprint": rng.randbytes(32), "copy_set": film, "group_id": film}
         )

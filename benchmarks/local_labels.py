@@ -4,6 +4,7 @@
 
 The dataset is one in LIGHTBOX_HOME with the sources below. The annotator is simulated: it gives
 each film its source's own label. Labels come from the source's train split, scores from the rest.
+It trains the `robust` recipe three times, which takes an hour on one core.
 """
 
 import sys
@@ -15,8 +16,6 @@ from core.annotation.coverage import covering_order, embed
 from core.cli.console import print_table
 from core.evaluation.metrics import balanced_accuracy
 from core.evaluation.plots import line_chart
-from core.evaluation.voting import combine
-from core.models.classifier import Loader
 from core.models.devices import one_thread
 from core.models.head import probabilities
 from core.models.manifest import SUMMARY
@@ -24,42 +23,50 @@ from core.models.tensors import part
 from core.training.adapt import fit_correction, forgetting
 from core.training.bench import Monitor
 from core.training.features import readouts
-from core.training.recipes import RECIPES
-from core.training.snapshot import Snapshot
-from core.training.summary import Summary
-from core.training.trainer import train
+from core.training.new_sources import folds_of
+from core.training.summary import Summary, summarise
+from core.workflows import snapshots
+from core.workflows.actors import OPERATOR
 from core.workflows.home import Home
-from core.workflows.labelled import digests_of, holdings, item
-from tests.running import SHIPPED
+from core.workflows.labelled import digests_of
+from core.workflows.orders import place_order
+from core.workflows.training import train_all
 
-LEFT_OUT = {"shenzhen": ["shenzhen"], "guangzhou": ["guangzhou"], "rsna": ["rsna", "nih"]}
-BUDGETS, SEEDS, MOST_OFFERED = (10, 25, 50, 100), range(20), 1200
+LEFT_OUT = {
+    "shenzhen": "shenzhen+case-reports",
+    "guangzhou": "guangzhou+covid-mixed",
+    "rsna": "tbx11k+rsna+nih",
+}
+BUDGETS, SEEDS, MOST_OFFERED = (10, 25, 50, 100), range(10), 1000
 CARD = '<rect x="-10" y="-8" width="360" height="300" fill="#fff"/>'
 
 
 class Trial:
-    """The five probes, trained without a source, and what they make of every film."""
+    """The shipped recipe, trained without a source, and what it makes of every film."""
 
-    def __init__(self, bench, films, source):
-        groups = {film.group for film in films if film.source in LEFT_OUT[source]}
-        snapshot = Snapshot.of([], (film for film in films if film.group not in groups))
-        local = [film for film in films if film.source == source]
-        self.films = local + snapshot.side("test")
+    def __init__(self, home, order, snapshot, source):
+        ((left_out, fold),) = folds_of(snapshot, [LEFT_OUT[source]], (), print)
+        groups = {film.group for film in snapshot.films if film.source in left_out}
+        others = [film for film in snapshot.side("test") if film.group not in groups]
+        offered = [film for film in snapshot.side("train") if film.source == source][:MOST_OFFERED]
+        local = offered + [film for film in snapshot.side("val", "test") if film.source == source]
+        self.films = local + others
         self.is_local = np.arange(len(self.films)) < len(local)
-        self.offered = self.is_local & np.array([film.split == "train" for film in self.films])
+        self.offered = np.arange(len(self.films)) < len(offered)
+        trained, self.voting = train_all(home, order, fold, Monitor())
         self.members = []
-        for backbone in SHIPPED:
-            recipe = RECIPES["probe"].changed({"backbones": backbone})
-            manifest, weights, tested = train(bench, snapshot, "probe", recipe, backbone).model
-            readout = readouts(bench, Loader().load(manifest, weights), digests_of(self.films))
-            self.members.append((readout, Summary.of(part(SUMMARY, weights)), Summary.of(tested)))
-        self.truth = np.array([manifest.classes.index(film.label) for film in self.films])
-        self.before = combine([probabilities(readout) for readout, _, _ in self.members])
+        for each in trained:
+            classes, weights = each.model.manifest.classes, each.model.weights
+            readout = readouts(home.bench(Monitor()), each.classifier, digests_of(self.films))
+            tested = Summary.of(summarise(readout.rows(~self.is_local), others, classes))
+            self.members.append((readout, Summary.of(part(SUMMARY, weights)), tested))
+        self.truth = np.array([classes.index(film.label) for film in self.films])
+        self.before = self.voting([probabilities(readout) for readout, _, _ in self.members])
 
     def orders(self, seed):
         """Each seed is offered another four fifths of the films."""
         pool = np.random.default_rng(seed).permutation(np.flatnonzero(self.offered))
-        pool, count = pool[: min(len(pool) * 4 // 5, MOST_OFFERED)], max(BUDGETS)
+        pool, count = pool[: len(pool) * 4 // 5], max(BUDGETS)
         points = embed([readout.pooled[pool] for readout, _, _ in self.members])
         none, farthest = np.zeros(len(pool), bool), [0]
         while len(farthest) < count:
@@ -80,11 +87,11 @@ class Trial:
     def adapted(self, rows):
         """The score at the source, the cost elsewhere, and that cost as the summaries tell it."""
         each, summaries = [], []
-        for readout, old, tested in self.members:
+        for (readout, old, tested), share in zip(self.members, self.voting.shares, strict=True):
             correction = fit_correction(readout.rows(rows), self.truth[rows], old)
             each.append(probabilities(readout, correction))
-            summaries.append((tested, correction))
-        here, elsewhere = self.scores(combine(each))
+            summaries.append((tested, correction, share))
+        here, elsewhere = self.scores(self.voting(each))
         return here, self.scores(self.before)[1] - elsewhere, forgetting(summaries)
 
 
@@ -117,7 +124,9 @@ def report(source, trial, charts):
 
 if __name__ == "__main__":
     home = Home()
-    labelled = [item(film) for film in holdings(home, sys.argv[1:2]).labelled]
-    with one_thread():
-        for left_out in LEFT_OUT:
-            report(left_out, Trial(home.bench(Monitor()), labelled, left_out), sys.argv[2:])
+    order = place_order(home, OPERATOR, "robust", sys.argv[1:2])
+    with snapshots.using(home, order.snapshot, order.datasets) as snapshot:
+        for source in LEFT_OUT:
+            trial = Trial(home, order, snapshot, source)
+            with one_thread():
+                report(source, trial, sys.argv[2:])

@@ -36,18 +36,26 @@ from webapp.components.results import results
 ROUNDS = 9
 
 
+def as_map(tokens):
+    return tokens[:, 1:].unflatten(1, (16, 16)).permute(0, 3, 1, 2)
+
+
 class Plain:
     """As the libraries' own examples do it, except that Grad-CAM's pass gives the scores too."""
 
     def __init__(self, names):
         self.models = []
         for name in names:
-            network = timm.create_model(name, pretrained=True, num_classes=4).eval()
-            last = next(
-                getattr(network, n) for n in ("layer4", "features", "bn2") if hasattr(network, n)
-            )
-            transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
-            self.models.append((transform, GradCAM(network, [last])))
+            vit = name.startswith("vit")
+            options = {"img_size": 224} if vit else {}
+            network = timm.create_model(name, pretrained=True, num_classes=4, **options).eval()
+            config = timm.data.resolve_model_data_config(network) | {"input_size": (3, 224, 224)}
+            if vit:
+                cam = GradCAM(network, [network.blocks[-1].norm1], as_map)
+            else:
+                last = next(n for n in ("layer4", "features", "bn2") if hasattr(network, n))
+                cam = GradCAM(network, [getattr(network, last)])
+            self.models.append((timm.data.create_transform(**config), cam))
 
     def __call__(self, path):
         image = Image.open(path).convert("RGB")
@@ -60,9 +68,9 @@ class Plain:
             )
 
 
-def ours(predictor, path):
+def ours(gate, predictor, path):
     """All that the server does for the page, with a heatmap for each of the four classes."""
-    ((film, findings),) = predict_files(predictor, [(path, path.name)], heatmaps=True)
+    ((film, findings),) = predict_files(gate, predictor, [(path, path.name)], heatmaps=True)
     assert len(findings.predictions) == len(predictor.lineup.slots)
     render("film.html", picture=shown(film))
     results([findings], 1, predictor.lineup, predictor.lineup.slots)
@@ -103,7 +111,7 @@ def main(folder, paths):
         page.goto(server.url)
         sides = {
             "plain": plain,
-            "Lightbox": lambda path: ours(predictor, path),
+            "Lightbox": lambda path: ours(home.gate, predictor, path),
             "API": lambda path: client.predict(handle_file(path), api_name="/predict"),
             "page": lambda path: through_page(page, path),
         }

@@ -20,10 +20,10 @@ from core.models.networks import full_name
 from core.workflows.home import Home
 from core.workflows.importing import import_films
 from core.workflows.labelled import holdings
-from tests.running import SHIPPED, lightbox
+from tests.running import PROBES, lightbox
 from tests.stored import Staffed
 
-PROBES = ["train", "probe", "--dataset", "films", *(f"--backbone={name}" for name in SHIPPED)]
+TRAIN = ["train", "probe", "--dataset", "films", *(f"--backbone={name}" for name in PROBES)]
 
 
 def timed(home, *arguments):
@@ -58,19 +58,19 @@ def main(table, sample, folder):
     Home().features.mkdir(parents=True, exist_ok=True)
     home.features.symlink_to(Home().features)
     if not any(home.features.iterdir()):
-        timed(home, *PROBES)
+        timed(home, *TRAIN)
     staffed = Staffed(home, folder)
     films = [film for film in holdings(home, ["films"]).labelled if film.split == "train"]
     for film in films[:100]:
         other = "pneumonia" if film.label == "normal" else "normal"
         staffed.label(staffed.admin, film.digest, other, adjudicating=True)
-    probes = timed(home, *PROBES)
+    probes = timed(home, *TRAIN)
     rows = [f"{Path(film.folder, film.path)},{film.label}" for film in films[100:150]]
     (folder / "few.csv").write_text("\n".join(["path,label", *rows]))
     import_films(home, folder / "few.csv")
     few, many = (timed(home, "train", "adapt", "--dataset", name) for name in ("few", "films"))
     paths = [Path(film.folder, film.path) for film in films[:sample]]
-    epoch = sum(plain_epoch(name, paths) for name in SHIPPED) * len(films) / len(paths)
+    epoch = sum(plain_epoch(name, paths) for name in PROBES) * len(films) / len(paths)
     print(f"On {os.cpu_count()} cores, each command from a cold start:")
     print(f"Five probes and their ensemble, on {len(films):,} training films: {probes:.1f} s")
     print(f"adapt, with 50 labels: {few:.1f} s; with all: {many:.1f} s")

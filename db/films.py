@@ -9,7 +9,7 @@ from sqlalchemy.dialects.sqlite import insert
 from db.tables import Record, entries, files, films, groups, members, patients
 
 # An import runs these for every file, so they are built once.
-_FILM = select(*films.c["id", "group_id", "copy_set", "looks_lateral"], groups.c.split).join(groups)
+_FILM = select(*films.c["id", "group_id", "copy_set", "flag"], groups.c.split).join(groups)
 _BY_DIGEST = _FILM.where(films.c.digest == bindparam("digest"))
 _BY_FILE = (
     select(films.c.digest, files.c.patient).join(films).where(files.c.sha256 == bindparam("sha256"))

@@ -86,7 +86,7 @@ films = Table(
     Column("height", Integer, nullable=False),
     Column("tags", JSON, nullable=False),
     Column("fingerprint", LargeBinary, nullable=False),
-    Column("looks_lateral", Boolean, nullable=False),
+    Column("flag", String),
     # Near copies share this number: the id of the first of them.
     Column("copy_set", Integer, nullable=False, index=True),
     Column("group_id", ForeignKey("film_groups.id"), nullable=False, index=True),

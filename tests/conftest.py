@@ -4,9 +4,11 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from core.inference.gate import Gate
 from core.workflows.home import Home
 from core.workflows.importing import import_films
 from tests.films import chest, class_folders, dicom, real_chest, save
+from tests.gates import OPEN, open_gate_in
 from tests.running import command, copy_of_checkout, serving
 from tests.stored import Staffed, sql
 from tests.training import ship, train
@@ -14,6 +16,14 @@ from tests.training import ship, train
 os.environ |= {"GRADIO_ANALYTICS_ENABLED": "False", "HF_HUB_DISABLE_TELEMETRY": "1"}
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def open_gate():
+    """In this process. For the real one, see `tests.gates`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Gate, "load", lambda shipped: OPEN)
+        yield
 
 
 @pytest.fixture
@@ -55,6 +65,7 @@ def tiny(trained, tmp_path_factory):
     root = copy_of_checkout(tmp_path_factory.mktemp("tiny"))
     shutil.rmtree(root / "checkpoints")
     ship(trained, root / "checkpoints")
+    open_gate_in(root / "checkpoints")
     return command(root)
 
 

@@ -1,5 +1,6 @@
 """Generated films, in every form that the tests need."""
 
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 
@@ -16,8 +17,8 @@ from core.imaging.decoder import read_film
 CLASSES = ("covid", "pneumonia", "tuberculosis", "normal")
 
 
-def chest(seed=0, label="normal", size=(176, 160), lateral=False):
-    """A drawn chest in 8 bits. Each seed is another film, and each class has its own texture."""
+def chest(seed=0, label="normal", size=(176, 160)):
+    """A drawn chest in 8 bits. Each seed is another film, and each class's lungs have a texture."""
     rng = np.random.default_rng(seed)
     height, width = size
     y, x = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
@@ -25,11 +26,8 @@ def chest(seed=0, label="normal", size=(176, 160), lateral=False):
     def blob(cx, cy, rx, ry):
         return np.exp(-((((x - cx) / rx) ** 2 + ((y - cy) / ry) ** 2) ** 2))
 
-    if lateral:
-        body = 170 * blob(0.5, 0.55, 0.36, 0.9) - 110 * blob(0.48, 0.45, 0.26, 0.28)
-    else:
-        lungs = blob(0.3, 0.42, 0.14, 0.28) + blob(0.7, 0.42, 0.14, 0.28)
-        body = 150 * blob(0.5, 0.65, 0.55, 0.75) - 100 * lungs
+    lungs = blob(0.3, 0.42, 0.14, 0.28) + blob(0.7, 0.42, 0.14, 0.28)
+    body = 150 * blob(0.5, 0.65, 0.55, 0.75) - 100 * lungs
     coarse = Image.fromarray(rng.normal(size=(20, 20)).astype(np.float32))
     field = np.asarray(coarse.resize((width, height), Image.Resampling.BICUBIC))
     texture = {
@@ -38,7 +36,7 @@ def chest(seed=0, label="normal", size=(176, 160), lateral=False):
         "tuberculosis": rng.normal(size=size),
         "normal": 0,
     }[label]
-    return np.clip(40 + body + 12 * field + 22 * texture, 0, 255).astype(np.uint8)
+    return np.clip(40 + body + 12 * field + 35 * texture * (lungs > 0.5), 0, 255).astype(np.uint8)
 
 
 def real_chest_path():
@@ -46,8 +44,10 @@ def real_chest_path():
     return Path(get_testdata_file("RG1_UNCR.dcm", download=False))
 
 
-def real_chest():
-    return np.asarray(read_film(real_chest_path()).picture.reduce(4))
+@cache
+def real_chest(trim=0):
+    """Each `trim` is another film."""
+    return np.asarray(read_film(real_chest_path()).picture.reduce(4))[trim:, trim:]
 
 
 def encoded(pixels, kind="PNG", **options):

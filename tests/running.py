@@ -13,7 +13,8 @@ from typing import NamedTuple
 from urllib.request import urlopen
 
 ROOT = Path(__file__).parents[1]
-SHIPPED = ["mobilenetv2", "efficientnet-b0", "densenet201", "resnet50", "vgg16"]
+PROBES = ["mobilenetv2", "efficientnet-b0", "densenet201", "resnet50", "vgg16"]
+SHIPPED = ["dinov2-small", *PROBES]
 
 
 def command(root=ROOT):

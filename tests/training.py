@@ -15,6 +15,8 @@ from tests.films import chest, save
 def order(home, recipe="probe", dataset="t", name="m", members=(), **settings):
     if recipe != "adapt" and not members:
         settings.setdefault("backbones", "test_resnet")
+    if recipe == "probe":  # Quicker, and levelling would blur the drawn classes.
+        settings = {"fit": "stretch", "level": False} | settings
     return place_order(home, OPERATOR, recipe, [dataset], name, settings, members)
 
 

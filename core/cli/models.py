@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from core.cli.console import print_table, progress_bars, say, warn
+from core.cli.results import print_findings
 from core.cli.train import announce, watching
 from core.workflows.actors import OPERATOR
 
@@ -42,6 +43,7 @@ def list_(style: Annotated[Literal["table", "json"], typer.Option("--format")] =
 def compare(model: Newest) -> None:
     """A candidate against what is served, on films that neither trained on."""
     comparison = _compared(*_find(model))
+    print_findings(comparison.candidate.new_sources, comparison.candidate.audit)
     say(" ".join([comparison.summary, *comparison.objections]))
     if comparison.changes:
         rows = ((digest[:12], *rest) for digest, *rest in comparison.changes)
@@ -60,6 +62,7 @@ def promote(
 
     home, ref = _find(model)
     comparison = _compared(home, ref)
+    print_findings(comparison.candidate.new_sources, comparison.candidate.audit)
     message = promoting.promote(home, OPERATOR, ref, override)
     say(comparison.summary)
     say(message)

@@ -9,7 +9,8 @@ import typer
 from core.cli.console import print_table, progress_bars, say, warn
 
 if TYPE_CHECKING:
-    from core.evaluation.scores import Scores
+    from core.evaluation.audit import Audit
+    from core.evaluation.scores import NewSources, Scores
     from core.workflows.evaluating import Result
     from core.workflows.home import Home
 
@@ -25,6 +26,13 @@ def evaluate(
     whole: Annotated[bool, typer.Option("--whole", help="Score every split.")] = False,
     style: Annotated[Literal["table", "json", "csv", "latex"], typer.Option("--format")] = "table",
     report: Report = None,
+    new_sources: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A,B+C|each",
+            help="Also train each model's recipe without these sources in turn, and test on them.",
+        ),
+    ] = None,
 ) -> None:
     """Score models on a dataset's test split, without the films that any of them trained on."""
     from core.workflows import evaluating, reports
@@ -34,6 +42,12 @@ def evaluate(
     home = Home()
     with progress_bars() as progress:
         results = evaluating.evaluate(home, models, dataset, whole, progress)
+        if new_sources:
+            from core.training.bench import Monitor
+            from core.workflows.experiments import at_new_sources  # Loads torch.
+
+            for each, _ in results:
+                each.new_sources = at_new_sources(home, each, new_sources, Monitor(progress, warn))
     if style == "table":
         print_results(home, results, report)
         say(f"Films left out: {evaluating.describe_left_out(results[0].evaluation.left_out)}")
@@ -59,6 +73,7 @@ def print_results(home: "Home", results: Sequence["Result"], report: Path | None
             rows = ((name, p.films, p.accuracy, p.balanced_accuracy) for name, p in parts)
             print_table([("", "Films", "Accuracy", "Balanced accuracy"), *rows])
             print()
+        print_findings(evaluation.new_sources, evaluation.audit)
     if len(results) > 1:
         print_table(reports.comparison(results))
     if report:
@@ -83,3 +98,13 @@ def print_scores(scores: "Scores", films: str) -> None:
     print()
     print_table([("Source", "Accuracy"), *scores.accuracy_by_source.items()])
     print()
+
+
+def print_findings(new: "NewSources | None", audit: "Audit | None") -> None:
+    from core.evaluation.scores import figure
+
+    if new:
+        score = figure(new.scores, "balanced_accuracy")
+        say(f"At sources left out of training, on {new.scores.films:,} films: {score} balanced.")
+    if audit:
+        say(f"Audit: {audit.verdict}")

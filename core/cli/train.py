@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from core.cli.console import progress_bars, say, warn
-from core.cli.results import Report, print_results, print_scores
+from core.cli.results import Report, print_findings, print_results, print_scores
 from core.errors import LightboxError
 
 if TYPE_CHECKING:
@@ -141,6 +141,8 @@ def announce(manifest: "Manifest", scores: bool = True) -> None:
         print_scores(manifest.test, "films out of fold" if manifest.out_of_fold else "test films")
     elif scores:
         say("It has no score: no labelled film is left that it did not train on.")
+    if scores and manifest.recipe != "adapt":
+        print_findings(manifest.new_sources, manifest.audit)
     if manifest.forgetting is not None:
         say(f"On its old sources, balanced accuracy changes by about {-manifest.forgetting:+z.3f}.")
     say(f"Saved the candidate {manifest.ref}, with the classes {', '.join(manifest.classes)}.")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from core.evaluation.calibration import reliability
 from core.evaluation.scores import CLASS_TITLES, TITLES, ClassScores, Interval, Scores
 
 _RESAMPLES, _AT_ONCE = 1000, 50
@@ -64,6 +65,15 @@ def score(
             for key, row in zip(classes, confusion[0].astype(int).tolist(), strict=True)
         },
         accuracy_by_source={s: right[origin == s].mean() for s in sorted(set(sources))},
+        by_source={
+            source: {
+                key: (right[cell].sum(), cell.sum())
+                for at, key in enumerate(classes)
+                if (cell := (origin == source) & (truth == at)).any()
+            }
+            for source in sorted(set(sources))
+        },
+        reliability=reliability(probabilities, truth),
     )
 
 

@@ -5,6 +5,7 @@ from html import escape
 
 import numpy as np
 
+from core.evaluation.calibration import Bin
 from core.evaluation.scores import Epoch
 
 Points = Sequence[tuple[float, float]]
@@ -77,6 +78,13 @@ def roc_chart(titles: Sequence[str], truth: np.ndarray, probabilities: np.ndarra
             rates = np.stack(roc_curve(truth == at, probabilities[:, at])[:2], axis=1)
             lines[name] = np.unique(rates.round(3), axis=0).tolist()
     return line_chart("ROC: sensitivity", "1 - specificity", lines) if lines else None
+
+
+def reliability_chart(bins: Sequence[Bin]) -> str:
+    """Bins with under 1 % of the films would only add noise."""
+    points = [(each.confidence, each.accuracy) for each in bins if each.share >= 0.01]
+    lines = {"Measured": points, "Ideal": [(0.2, 0.2), (1.0, 1.0)]}
+    return line_chart("Reliability: accuracy", "Stated confidence", lines)
 
 
 def _ticks(low: float, high: float, least_step: float) -> np.ndarray:

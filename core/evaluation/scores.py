@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from core.evaluation.calibration import Bin
+
 Interval = tuple[float, float]
 """95 %, from resampling patients."""
 
@@ -37,6 +39,23 @@ class Scores(BaseModel):
     confusion: dict[str, dict[str, int]]
     """Films by label, then by prediction."""
     accuracy_by_source: dict[str, float]
+    by_source: dict[str, dict[str, tuple[int, int]]] = {}
+    """By source and class: the films that were read rightly, and all the films."""
+    reliability: list[Bin] = []
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between stated confidence and accuracy."""
+        return sum(each.share * abs(each.confidence - each.accuracy) for each in self.reliability)
+
+
+class NewSources(BaseModel):
+    """The same recipe, trained without some sources in turn, on those sources' test films."""
+
+    left_out: tuple[tuple[str, ...], ...]
+    scores: Scores
+    ok_share: float
+    ok_accuracy: float | None
 
 
 class Epoch(BaseModel):

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from core.imaging.preprocessing import Region
 from core.imaging.radiograph import Radiograph
+from core.imaging.region import Region
 
 OPACITY = 0.6
 _LAYER_SIDE = 64

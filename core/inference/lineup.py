@@ -19,8 +19,8 @@ class Slot:
     key: str
     ref: ModelRef
     manifest: Manifest | None
-    votes: bool
-    """Whether it has a say in the joint reading."""
+    share: float
+    """How much it counts in the joint reading."""
     problem: str | None = None
     download: tuple[int, int] | None = None
     """Bytes received and in all, while its backbone is being fetched."""
@@ -30,6 +30,10 @@ class Slot:
     @property
     def title(self) -> str:
         return self.manifest.title if self.manifest else model_title(self.ref.name)
+
+    @property
+    def votes(self) -> bool:
+        return self.share > 0
 
     @property
     def ready(self) -> bool:
@@ -43,9 +47,14 @@ class Slot:
 @dataclass(frozen=True)
 class Lineup:
     slots: Sequence[Slot]
-    """Smallest first: that one is the first to arrive and the quickest to answer."""
+    """Best first."""
     ensemble: Manifest | None
     """The ensemble whose members are just those that vote, if there is one."""
+
+    @property
+    def smallest_first(self) -> list[Slot]:
+        """That one is the first to arrive, and the quickest to answer."""
+        return sorted(self.slots, key=_size)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -59,31 +68,37 @@ def line_up(
     slots: dict[ModelRef, Slot] = {}
     ensembles = []
 
-    def add(ref: ModelRef, votes: bool, member: bool = False) -> None:
+    def add(ref: ModelRef, share: float, member: bool = False) -> None:
         # A shipped model with no readable manifest is version 0, and may be here as a member.
         if ref in slots or (ref.version == "0" and ref.name in (held.name for held in slots)):
             return
-        slot = Slot(ref.name, ref, None, votes)
+        slot = Slot(ref.name, ref, None, share)
         try:
             slot.manifest = store.manifest(ref)
             if slot.manifest.members and not member:
                 store.weights(slot.manifest)
                 ensembles.append(slot.manifest)
-                for part in slot.manifest.members:
-                    add(part, votes, member=True)
+                for part, within in slot.manifest.shares_by_member.items():
+                    add(part, share * within, member=True)
                 return
         except BrokenModel as error:
             slot.fail(str(error))
         slots[ref] = slot
 
     for ref in (*voters, *beside):
-        add(ref, ref in voters)
+        add(ref, float(ref in voters))
     names = Counter(ref.name for ref in slots)
     for ref, slot in slots.items():
         slot.key = str(ref) if names[ref.name] > 1 else ref.name
     voting = {ref for ref, slot in slots.items() if slot.votes}
-    ensemble = next((manifest for manifest in ensembles if set(manifest.members) == voting), None)
-    return Lineup(sorted(slots.values(), key=_size), ensemble)
+    ensemble = next((manifest for manifest in ensembles if set(manifest.voters) == voting), None)
+    return Lineup(sorted(slots.values(), key=_merit, reverse=True), ensemble)
+
+
+def _merit(slot: Slot) -> tuple[float, ...]:
+    new, known = (slot.manifest.new_sources, slot.manifest.test) if slot.manifest else (None, None)
+    scores = (each.balanced_accuracy if each else 0 for each in (new and new.scores, known))
+    return slot.share, *scores, -_size(slot)
 
 
 def _size(slot: Slot) -> float:

@@ -46,7 +46,7 @@ class Predictor:
             slot.download = done, total
             progress(f"Downloading {slot.title}", done, total)
 
-        slots = self.lineup.slots
+        slots = self.lineup.smallest_first
         with self._loading:
             self._loader = (self._after and self._after._loader) or Loader()
             for position, slot in enumerate(slots):
@@ -91,10 +91,13 @@ class Predictor:
     def _predict(
         self, slot: Slot, film: Radiograph, shared: dict[object, Any], heatmaps: bool
     ) -> Prediction:
+        from core.models.devices import runtime  # Both load torch.
+        from core.models.inputs import input_of
+
         model = self._models[slot.key]
         classes, prepare = model.manifest.classes, model.preprocessing
         if prepare not in shared:
-            shared[prepare] = prepare(film)
+            shared[prepare] = input_of(prepare, film)
         tensor, region = shared[prepare]
         maps = {}
         with self._running:
@@ -105,13 +108,12 @@ class Predictor:
             if heatmaps:
                 from core.models.gradcam import grad_cam  # Slow to load, and not always needed.
 
-                maps = dict(
-                    zip(classes, grad_cam(model.head, feature_map, len(classes)), strict=True)
-                )
+                each = grad_cam(model.head, feature_map, range(len(classes)))
+                maps = dict(zip(classes, each, strict=True))
         if not np.isfinite(values).all():
             raise LightboxError(f"{slot.title} gave probabilities that are not numbers.")
         probabilities = dict(zip(classes, values.tolist(), strict=True))
-        return Prediction(slot.ref.version, model.backbone.runtime, probabilities, region, maps)
+        return Prediction(slot.ref.version, runtime(), probabilities, region, maps)
 
 
 def _cause(slot: Slot, error: Exception) -> str:

@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image
 
 from core.classes import in_order
-from core.evaluation.voting import combine
+from core.evaluation.certainty import LEAST
+from core.evaluation.voting import Voting
 from core.imaging.overlay import heat_layer
-from core.imaging.preprocessing import Region
+from core.imaging.region import Region
 from core.inference.lineup import Lineup, Slot
 
 Status = Literal["ok", "unsure", "refused", "error"]
@@ -40,6 +41,8 @@ class Findings:
     file: str
     rejection: tuple[Status, str] | None = None
     doubt: str | None = None
+    corrected: str | None = None
+    """How it was sideways or inverted."""
     predictions: dict[str, Prediction] = field(default_factory=dict)
     absent: dict[str, str] = field(default_factory=dict)
     """Why a model gave no prediction."""
@@ -57,6 +60,7 @@ class Reading:
     """Its name and version, where the reading is that of a whole ensemble."""
     agreeing: int = 0
     voting: int = 0
+    corrected: str | None = None
 
     @property
     def label(self) -> str | None:
@@ -69,6 +73,7 @@ class Reading:
             "status": self.status,
             "label": self.label,
             "reason": self.reason,
+            "corrected": self.corrected,
             "probabilities": self.probabilities and _rounded(self.probabilities),
             "ensemble": self.ensemble,
             "models": {
@@ -94,31 +99,42 @@ def read_together(
     models = {s.key: findings.predictions[s.key] for s in slots if s.key in findings.predictions}
     absent = {s.key: findings.absent[s.key] for s in slots if s.key in findings.absent}
     voters = [slot for slot in slots if slot.votes] or slots
-    votes = [models[slot.key] for slot in voters if slot.key in models]
-    if not votes:
+    answered = [slot for slot in voters if slot.key in models]
+    if not answered:
         reason = " ".join(["No model is available.", *dict.fromkeys(absent.values())])
         return Reading(findings.file, "error", reason, models=models, unavailable=absent)
+    votes = [models[slot.key] for slot in answered]
     classes = in_order(key for vote in votes for key in vote.probabilities)
     ensemble = lineup.ensemble
-    whole = ensemble and {s.ref for s in voters if s.key in models} == set(ensemble.members)
+    if ensemble and {slot.ref for slot in answered} != set(ensemble.voters):
+        ensemble = None
+    rule = ensemble.voting if ensemble else Voting()
+    rule = rule._replace(shares=tuple(slot.share or 1 for slot in answered))
     rows = [np.array([vote.probabilities.get(key, 0) for key in classes]) for vote in votes]
-    rule = ensemble.vote if ensemble and whole else "mean"
-    joint = dict(zip(classes, combine(rows, rule).tolist(), strict=True))
-    agreeing = sum(vote.label == _likeliest(joint) for vote in votes)
+    joint = dict(zip(classes, rule(rows).tolist(), strict=True))
+    each = np.array([s.manifest.sure_from if s.manifest else LEAST for s in answered])
+    needed = ensemble.sure_from if ensemble else float(rule.mean(each))
     doubts = {
         findings.doubt: findings.doubt,
         f"Only {len(votes)} of the {len(voters)} models gave a reading.": len(votes) < len(voters),
         "The models know different classes.": any(
             len(v.probabilities) < len(classes) for v in votes
         ),
-        "No class reaches 50 %.": max(joint.values()) < 0.5,
-        "No more than half of the models agree.": 2 * agreeing <= len(votes),
+        f"No class reaches {needed * 100:.0f} %.": max(joint.values()) < needed,
+        "The models disagree.": not rule.agreed(rows),
     }
     reason = " ".join(text for text, holds in doubts.items() if text and holds)
-    named = ensemble.ref.model_dump() if ensemble and whole else None
-    status: Status = "unsure" if reason else "ok"
     return Reading(
-        findings.file, status, reason or None, joint, models, absent, named, agreeing, len(votes)
+        findings.file,
+        "unsure" if reason else "ok",
+        reason or None,
+        joint,
+        models,
+        absent,
+        ensemble.ref.model_dump() if ensemble else None,
+        sum(vote.label == _likeliest(joint) for vote in votes),
+        len(votes),
+        findings.corrected,
     )
 
 

@@ -8,11 +8,11 @@ import torch
 
 from core.errors import BrokenModel
 from core.files import file_sha256
-from core.models.devices import computing_in, device, runtime
+from core.models.devices import computing_in, device
 from core.models.manifest import BackboneRef
 from core.models.networks import Network, configuration
 from core.models.public_weights import OnBytes, read_weights, weights_file
-from core.models.tensors import Tensors, checksum
+from core.models.tensors import Tensors, checksum, expanded
 
 
 class Backbone:
@@ -22,7 +22,6 @@ class Backbone:
         self, ref: BackboneRef, size: int, own: Tensors, on_bytes: OnBytes | None = None
     ) -> None:
         self.ref, self._size, self._own, self._on_bytes = ref, size, own, on_bytes
-        self.runtime = runtime()
         self._network: Network | None = None
 
     @classmethod
@@ -32,17 +31,6 @@ class Backbone:
             name=name, sha256=file_sha256(path), size=path.stat().st_size, licence=licence
         )
         return cls(ref, size, {})
-
-    @classmethod
-    def trained(cls, name: str, size: int, own: Tensors) -> Self:
-        ref = BackboneRef(
-            name=name,
-            sha256=checksum(own),
-            size=sum(value.nbytes for value in own.values()),
-            licence=configuration(name).license,
-            own=True,
-        )
-        return cls(ref, size, own)
 
     def __call__(
         self, inputs: Sequence[np.ndarray], precision: torch.dtype = torch.float32
@@ -63,8 +51,11 @@ class Backbone:
         name = self.ref.name
         if self.ref.own:
             network = Network(name, self._size)
+            network.keep_blocks(self.ref.blocks)
             try:
-                network.load_state_dict({k: torch.tensor(v) for k, v in self._own.items()})
+                network.load_state_dict(
+                    {k: torch.tensor(v) for k, v in expanded(self._own).items()}
+                )
             except RuntimeError as error:
                 raise BrokenModel(f"The model's weights do not fit {name}.") from error
             return network
@@ -81,3 +72,10 @@ class Backbone:
                 f"The weights of {name} in the download cache are damaged, or take no input of "
                 f"{self._size} px ({type(error).__name__})."
             ) from error
+
+
+def own_ref(name: str, own: Tensors, blocks: int) -> BackboneRef:
+    size, licence = sum(value.nbytes for value in own.values()), configuration(name).license
+    return BackboneRef(
+        name=name, sha256=checksum(own), size=size, licence=licence, own=True, blocks=blocks
+    )

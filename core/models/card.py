@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from core.classes import title
-from core.evaluation.scores import figure
+from core.evaluation.scores import NewSources, figure
 from core.models.manifest import Manifest
 
 _BY_CLASS = "sensitivity", "specificity", "roc_auc"
@@ -12,7 +12,11 @@ _BY_CLASS = "sensitivity", "specificity", "roc_auc"
 def made_of(manifest: Manifest) -> str:
     if not (backbone := manifest.backbone):
         rule = "mean of the probabilities" if manifest.vote == "mean" else "plurality vote"
-        return f"The {rule} of {', '.join(map(str, manifest.members))}."
+        members = (
+            f"{ref} (share {share:g})" if manifest.shares else str(ref)
+            for ref, share in manifest.shares_by_member.items()
+        )
+        return f"The {rule} of {', '.join(members)}."
     whose = "its own" if backbone.own else "its publisher's, frozen"
     licence = f" (licence: {backbone.licence})" if backbone.licence else ""
     adapted = f" It is {manifest.parent}, adapted to new labels." if manifest.parent else ""
@@ -29,6 +33,7 @@ def model_card(manifest: Manifest) -> str:
         f"Reads a frontal chest film as one of: {_cell(', '.join(map(title, classes)))}. It knows "
         "no other finding. For research and teaching, not for diagnosis.",
         made_of(manifest),
+        *(_at_new_sources(manifest.new_sources) if manifest.new_sources else ()),
         "## Training films",
         f"Recipe `{manifest.recipe}`, on {training.train + training.validation:,} films, "
         "validation included. Where a class comes from sources of its own, a model can score well "
@@ -53,9 +58,31 @@ def model_card(manifest: Manifest) -> str:
             ),
             _table(["Source", "Accuracy"], test.accuracy_by_source.items()),
         ]
+    if manifest.audit:
+        parts += [
+            "## Audit" + " of its base" * (manifest.recipe == "adapt"),
+            manifest.audit.verdict,
+        ]
     if manifest.licence:
         parts += ["## Terms and credit", manifest.licence]
     return "\n\n".join(parts) + "\n"
+
+
+def _at_new_sources(new: NewSources) -> list[str]:
+    folds = _cell("; without ".join(" and ".join(sources) for sources in new.left_out))
+    right = "" if new.ok_accuracy is None else f", and was right on {new.ok_accuracy:.0%} of those"
+    rows = (
+        [source, title(key), f"{hits} of {films}"]
+        for source, row in new.scores.by_source.items()
+        for key, (hits, films) in row.items()
+    )
+    return [
+        "## At hospitals that it never saw",
+        f"The same recipe was trained without {folds}. On those sources' {new.scores.films:,} test "
+        f"films, balanced accuracy was {figure(new.scores, 'balanced_accuracy')}. It read "
+        f"{new.ok_share:.0%} as `ok`{right}.",
+        _table(["Source", "Class", "Read rightly"], rows),
+    ]
 
 
 def _table(header: list[str], rows: Iterable[Iterable[object]]) -> str:

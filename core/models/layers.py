@@ -21,3 +21,7 @@ def tidy_layers(text: str) -> str:
 def layer_words(layers: str) -> list[tuple[str, str]]:
     """Each layer's kind, and its number if it has one."""
     return [word.partition(" ")[::2] for word in layers.split(", ")]
+
+
+def pools(layers: str) -> bool:
+    return layers.startswith("pool")

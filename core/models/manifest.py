@@ -5,10 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
-from core.evaluation.scores import Epoch, Scores
-from core.evaluation.voting import Vote
+from core.evaluation.audit import Audit
+from core.evaluation.certainty import LEAST
+from core.evaluation.scores import Epoch, NewSources, Scores
+from core.evaluation.voting import Vote, Voting
 from core.imaging.preprocessing import Preprocessing
-from core.models.layers import tidy_layers
+from core.models.layers import pools, tidy_layers
 
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9._-]{0,78}[a-z0-9])?$"
 VERSION_PATTERN = r"^[0-9]{1,9}(\.[0-9]{1,9})?$"
@@ -50,6 +52,8 @@ class BackboneRef(_Record):
     licence: str | None
     own: bool = False
     """Whether the model holds the weights. If not, they are the publisher's."""
+    blocks: int = Field(0, ge=0)
+    """How many of a transformer's are kept. 0 is all."""
 
 
 class TrainingData(_Record):
@@ -91,11 +95,20 @@ class Manifest(_Record):
     layers: Layers | None = None
     members: tuple[ModelRef, ...] = ()
     vote: Vote = "mean"
+    shares: tuple[Annotated[float, Field(ge=0, le=100)], ...] = ()
+    """How much each member counts. With none, all count alike."""
+    temperature: float = Field(1, gt=0, le=100)
+    """Of the joint probabilities. A single model's is in its head."""
+    sure_from: float = Field(LEAST, ge=0, le=1)
+    """Below this confidence, a reading is unsure."""
     parent: ModelRef | None = None
     """For `adapt`, the base model."""
     training: TrainingData
     run: Run | None = None
     test: Scores | None = None
+    new_sources: NewSources | None = None
+    audit: Audit | None = None
+    """For `adapt`, the base model's."""
     out_of_fold: bool = False
     """Whether `test` comes from folds of its own labels, and not from a test split."""
     forgetting: float | None = None
@@ -110,11 +123,25 @@ class Manifest(_Record):
         parts = {part is None for part in (self.backbone, self.preprocessing, self.layers)}
         if parts != {bool(self.members)}:
             raise ValueError("a model has either members, or a backbone, preprocessing and a head")
+        if self.shares and (len(self.shares) != len(self.members) or not any(self.shares)):
+            raise ValueError("each member has a share, and one of them is above zero")
         return self
 
     @property
+    def voting(self) -> Voting:
+        return Voting(self.vote, self.shares, self.temperature)
+
+    @property
+    def shares_by_member(self) -> dict[ModelRef, float]:
+        return dict(zip(self.members, self.shares or [1] * len(self.members), strict=True))
+
+    @property
+    def voters(self) -> list[ModelRef]:
+        return [member for member, share in self.shares_by_member.items() if share]
+
+    @property
     def head(self) -> str | None:
-        return self.layers and ("pooled" if self.layers.startswith("pool") else "flatten")
+        return self.layers and ("pooled" if pools(self.layers) else "flatten")
 
     @property
     def needs(self) -> tuple[ModelRef, ...]:

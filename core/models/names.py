@@ -20,6 +20,7 @@ SHORT_NAMES = {
     "resnet152v2": Named("ResNet152V2", "resnetv2_152.untrained"),
     "mobilenetv2": Named("MobileNetV2", "mobilenetv2_100.ra_in1k"),
     "efficientnet-b0": Named("EfficientNet-B0", "efficientnet_b0.ra_in1k"),
+    "dinov2-small": Named("DINOv2-small", "vit_small_patch14_dinov2.lvd142m"),
     "inceptionv3": Named("InceptionV3", "inception_v3.tv_in1k"),
     "inception-resnet-v2": Named("Inception-ResNet-v2", "inception_resnet_v2.tf_in1k"),
     "xception": Named("Xception", "legacy_xception.tf_in1k"),

@@ -1,5 +1,6 @@
 """The architectures: timm's, GoogLeNet from torchvision, and two that the papers draw."""
 
+import re
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from torch import nn
 from torchvision.models import GoogLeNet, GoogLeNet_Weights
 
 from core.errors import LightboxError
+from core.models.devices import device
 from core.models.names import SHORT_NAMES
 
 
@@ -70,6 +72,12 @@ def configuration(name: str) -> Any:
     return _OTHERS[name][1] if name in _OTHERS else timm.get_pretrained_cfg(name)
 
 
+def whole_patches(name: str, size: int) -> int:
+    """Rounded up. A transformer would not see the rest, and its heatmap would be out of place."""
+    patch = int(found[1]) if (found := re.search(r"_patch(\d+)", name)) else 1
+    return -(-size // patch) * patch
+
+
 class Network(nn.Module):
     """Films in; feature maps out, as (films, channels, height, width)."""
 
@@ -91,7 +99,25 @@ class Network(nn.Module):
             self.body = timm.create_model(name, num_classes=0, **options)
         if isinstance(self.body, timm.models.VGG):
             del self.body.pre_logits  # 120 million weights that come after the feature map.
+        for block in self.body.blocks if self.is_transformer and device().type == "cpu" else ():
+            block.attn.fused_attn = False  # On a CPU, the fused kernel trains a quarter slower.
         self.body.to(memory_format=torch.channels_last)
+
+    @property
+    def is_transformer(self) -> bool:
+        return isinstance(self.body, timm.models.VisionTransformer)
+
+    def keep_blocks(self, count: int) -> None:
+        """A transformer's first blocks. 0 keeps them all."""
+        if count and self.is_transformer:
+            self.body.blocks = self.body.blocks[:count]
+
+    def freeze_blocks(self, count: int) -> None:
+        """A transformer's first blocks, with all that comes before them."""
+        if count and self.is_transformer:
+            self.requires_grad_(False)
+            for later in (self.body.blocks[count:], self.body.norm):
+                later.requires_grad_(True)
 
     def forward(self, films: torch.Tensor) -> torch.Tensor:
         films = films.contiguous(memory_format=torch.channels_last)

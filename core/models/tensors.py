@@ -8,6 +8,8 @@ import safetensors.numpy
 
 Tensors = Mapping[str, np.ndarray]
 
+_STEP = ":step"
+
 
 def under(prefix: str, tensors: Tensors) -> dict[str, np.ndarray]:
     return {f"{prefix}.{name}": value for name, value in tensors.items()}
@@ -26,3 +28,22 @@ def to_bytes(tensors: Tensors) -> bytes:
 
 def checksum(tensors: Tensors) -> str:
     return hashlib.sha256(to_bytes(tensors)).hexdigest()
+
+
+def compacted(tensors: Tensors) -> dict[str, np.ndarray]:
+    """Each matrix and kernel in 8 bits, with a step for each output."""
+    result = dict(tensors)
+    for name, value in tensors.items():
+        if value.ndim > 1 and name.endswith(".weight"):
+            step = abs(value).max(axis=tuple(range(1, value.ndim)), keepdims=True) / 127 + 1e-20
+            result |= {name: (value / step).round().astype(np.int8), name + _STEP: step}
+    return result
+
+
+def expanded(tensors: Tensors) -> dict[str, np.ndarray]:
+    """The reverse of `compacted`. Other tensors pass as they are."""
+    return {
+        name: value * tensors[name + _STEP] if name + _STEP in tensors else value
+        for name, value in tensors.items()
+        if not name.endswith(_STEP)
+    }

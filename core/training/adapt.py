@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import cross_entropy
 
+from core.evaluation.calibration import even
 from core.evaluation.metrics import balanced_accuracy
-from core.evaluation.voting import Vote, combine
+from core.evaluation.voting import Vote, Voting
 from core.models.head import Correction, Readout, probabilities
 from core.training.summary import Summary
 
@@ -24,7 +24,7 @@ def fit_correction(new: Readout, targets: np.ndarray, old: Summary) -> Correctio
     scale = old.scale * len(old.scale) ** 0.5
     features, start = torch.tensor((pooled - old.mean) / scale), torch.tensor(trust * logits)
     wanted = torch.tensor(np.vstack([np.eye(classes)[targets], probabilities(old.readout)])).float()
-    weights = torch.tensor(np.r_[_even(targets), SETTINGS["replay"] * _even(old.targets)]).float()
+    weights = torch.tensor(np.r_[even(targets), SETTINGS["replay"] * even(old.targets)]).float()
     weight = torch.zeros(features.shape[1], classes, requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [weight], max_iter=int(SETTINGS["steps"]), history_size=10, line_search_fn="strong_wolfe"
@@ -52,21 +52,20 @@ def out_of_fold(new: Readout, targets: np.ndarray, folds: np.ndarray, old: Summa
     return result
 
 
-def forgetting(members: Sequence[tuple[Summary, Correction]], vote: Vote = "mean") -> float | None:
+def forgetting(
+    members: Sequence[tuple[Summary, Correction, float]], vote: Vote = "mean"
+) -> float | None:
     """The balanced accuracy that corrections lose on summaries of test films.
 
-    Members that were tested on the same films are read together.
+    Each member comes with its share. Those that were tested on the same films are read together.
     """
     together, losses = defaultdict(list), []
-    for summary, correction in members:
-        together[summary.films].append((summary, correction))
-    for pairs in together.values():
-        before = combine([probabilities(summary.readout) for summary, _ in pairs], vote)
-        after = combine([probabilities(summary.readout, fix) for summary, fix in pairs], vote)
-        old, new = (balanced_accuracy(pairs[0][0].targets, p.argmax(1)) for p in (before, after))
+    for member in members:
+        together[member[0].films].append(member)
+    for some in together.values():
+        voting = Voting(vote, tuple(share for *_, share in some))
+        before = voting([probabilities(summary.readout) for summary, _, _ in some])
+        after = voting([probabilities(summary.readout, fix) for summary, fix, _ in some])
+        old, new = (balanced_accuracy(some[0][0].targets, p.argmax(1)) for p in (before, after))
         losses.append(old - new)
     return float(np.mean(losses)) if losses else None
-
-
-def _even(targets: np.ndarray) -> np.ndarray:
-    return compute_sample_weight("balanced", targets) / len(targets)

@@ -5,6 +5,7 @@ from PIL import Image
 from torchvision.transforms import InterpolationMode
 from torchvision.transforms.v2 import functional
 
+from core.training.machines import from_another_machine
 from core.training.recipes import Recipe
 
 FIXED_COPIES = 4
@@ -33,12 +34,11 @@ def random_copy(square: Image.Image, recipe: Recipe, rng: np.random.Generator) -
         square = functional.adjust_brightness(square, 1 + up_to(recipe.lighting))
         square = functional.adjust_contrast(square, 1 + up_to(recipe.lighting))
     # Moving a film blurs it. A network that has seen no sharp film misreads them.
-    if recipe.moved < 1 and rng.random() >= recipe.moved:
-        return square
-    shift = up_to(recipe.shift * square.width), up_to(recipe.shift * square.height)
-    return _moved(
-        square, up_to(recipe.rotation), 1 + up_to(recipe.zoom), shift, up_to(recipe.shear)
-    )
+    if recipe.moved == 1 or rng.random() < recipe.moved:
+        shift = up_to(recipe.shift * square.width), up_to(recipe.shift * square.height)
+        turn, scale = up_to(recipe.rotation), 1 + up_to(recipe.zoom)
+        square = _moved(square, turn, scale, shift, up_to(recipe.shear))
+    return from_another_machine(square, rng) if recipe.machines else square
 
 
 def _moved(

@@ -1,16 +1,20 @@
-"""Making an ensemble of saved models."""
+"""Joining models in an ensemble."""
 
 from collections.abc import Sequence
 
-from core.evaluation.voting import Vote
+import numpy as np
+
+from core.evaluation.calibration import can_calibrate, fit_temperature
+from core.evaluation.voting import Voting
 from core.models.manifest import TRAINED_ON, Manifest, TrainingData
 from core.models.names import model_title
 from core.models.store import Model, ModelStore
+from core.training.outcome import Outcome, together
 from core.training.snapshot import fingerprints
 
 
 def ensemble_of(
-    store: ModelStore, name: str, recipe: str, members: Sequence[Manifest], vote: Vote
+    store: ModelStore, name: str, recipe: str, members: Sequence[Manifest], voting: Voting
 ) -> Model:
     seen = fingerprints([], *(store.weights(member)[TRAINED_ON] for member in members))
     manifest = Manifest(
@@ -18,12 +22,21 @@ def ensemble_of(
         title=model_title(name),
         classes=members[0].classes,
         recipe=recipe,
-        settings={"vote": vote},
+        settings={"vote": voting.vote},
         members=tuple(member.ref for member in members),
-        vote=vote,
+        **voting._asdict(),
         training=_joint_data([member.training for member in members], len(seen)),
     )
     return Model(manifest, {TRAINED_ON: seen}, {})
+
+
+def calibrate(voting: Voting, validation: Sequence[Outcome]) -> Voting:
+    """A mean of calibrated models is too timid. Shares of a plurality vote are left as they are."""
+    joint = together(validation, voting)
+    if voting.vote != "mean" or not can_calibrate(joint.truth, len(joint.classes)):
+        return voting
+    temperature, _ = fit_temperature(np.log(joint.probabilities + 1e-12), joint.truth)
+    return voting._replace(temperature=temperature)
 
 
 def _joint_data(parts: Sequence[TrainingData], films: int) -> TrainingData:

@@ -12,6 +12,7 @@ from core.models.backbone import Backbone
 from core.models.classifier import Classifier
 from core.models.devices import device, runtime
 from core.models.head import Readout, probabilities, state_of
+from core.models.inputs import input_of, square_of
 from core.models.tensors import checksum
 from core.parallel import map_ahead
 from core.training.augmentation import fixed_copy
@@ -52,14 +53,14 @@ def cached_features(
     """Filled and open. Whole maps are kept in 16 bits. `copy` is that of the fixed augmentation."""
 
     def prepare(digest: str) -> np.ndarray:
-        square, _ = preprocessing.square(bench.load(digest))
+        square, _ = square_of(preprocessing, bench.load(digest))
         return preprocessing.normalised(fixed_copy(square, digest, copy))
 
     def compute(inputs: list[np.ndarray]) -> np.ndarray:
         maps = backbone(inputs, precision)
         return (maps.mean(dim=(2, 3)) if pooled else maps.clamp(-65000, 65000)).numpy()
 
-    key = _key(backbone, preprocessing, f"copy {copy}" if copy else "unaugmented", precision)
+    key = feature_key(backbone, preprocessing, f"copy {copy}" if copy else "unaugmented", precision)
     kind, dtype = ("", np.float32) if pooled else (" maps", np.float16)
     cache = FeatureCache(bench.features, backbone.ref.name, key + kind, dtype)
     stage = f"Features from {backbone.ref.name}" + (f", copy {copy}" if copy else "")
@@ -74,14 +75,14 @@ def readouts(bench: Bench, model: Classifier, digests: Sequence[str]) -> Readout
         with closing(cached_features(bench, backbone, preprocessing, digests)) as cache:
             pooled = np.stack([cache.get(digest) for digest in digests])
         return head.readout(torch.from_numpy(pooled)[..., None, None])
-    key = _key(backbone, preprocessing, f"through {checksum(state_of(head))}", torch.float32)
+    key = feature_key(backbone, preprocessing, f"through {checksum(state_of(head))}", torch.float32)
     with closing(FeatureCache(bench.features, backbone.ref.name, key)) as cache:
         fill(
             bench,
             cache,
             f"Reading with {model.manifest.title}",
             digests,
-            lambda digest: preprocessing(bench.load(digest))[0],
+            lambda digest: input_of(preprocessing, bench.load(digest))[0],
             lambda inputs: np.hstack(head.readout(backbone(inputs))),
         )
         both = np.stack([cache.get(digest) for digest in digests])
@@ -96,7 +97,7 @@ def outcome_of(bench: Bench, model: Classifier, films: Sequence[Item]) -> Outcom
     return Outcome(classes, films, probabilities(readout, model.head.correction))
 
 
-def _key(
+def feature_key(
     backbone: Backbone, preprocessing: Preprocessing, variant: str, precision: torch.dtype
 ) -> str:
     return f"{backbone.ref.sha256} {preprocessing.model_dump_json()} {variant} {runtime(precision)}"

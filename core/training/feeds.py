@@ -9,6 +9,8 @@ from PIL import Image
 
 from core.imaging.preprocessing import Preprocessing
 from core.models.backbone import Backbone
+from core.models.inputs import square_of
+from core.models.layers import pools
 from core.parallel import map_ahead
 from core.training.augmentation import FIXED_COPIES, fixed_copy, random_copy
 from core.training.bench import Bench
@@ -44,7 +46,7 @@ class FeatureFeed:
         precision: torch.dtype,
     ) -> None:
         """The first `training` films are the ones that get copies."""
-        pooled, self._digests = recipe.head.startswith("pool"), digests
+        pooled, self._digests = pools(recipe.head), digests
         self._caches = [
             cached_features(
                 bench,
@@ -92,7 +94,7 @@ class PictureFeed:
             self._cache,
             "Preparing films",
             digests,
-            lambda digest: preprocessing.square(bench.load(digest))[0],
+            lambda digest: square_of(preprocessing, bench.load(digest))[0],
             np.array,
         )
 

@@ -57,8 +57,9 @@ class Learner(nn.Module):
     def begin(self, stage: Stage, recipe: Recipe) -> optim.Optimizer:
         if self.backbone:
             self.backbone.requires_grad_(stage.whole)
+            self.backbone.freeze_blocks(recipe.frozen_blocks)
         # Fused steps are much quicker, but need weights and their state laid out alike.
-        fused = not stage.whole
+        fused = all(each.is_contiguous() for each in self.parameters() if each.requires_grad)
         make: Any = {
             "adam": partial(optim.Adam, fused=fused),
             "adamw": partial(optim.AdamW, fused=fused),
@@ -66,8 +67,16 @@ class Learner(nn.Module):
             "rmsprop": partial(optim.RMSprop, alpha=0.9),  # As in Keras, which the papers used.
             "adadelta": partial(optim.Adadelta, rho=0.95),
         }[stage.optimiser]
-        trained = [weight for weight in self.parameters() if weight.requires_grad]
-        return make(trained, lr=stage.learning_rate, weight_decay=recipe.weight_decay)
+        slow = self.backbone and self.backbone.is_transformer
+        groups = [
+            {"params": weights, "share": share}
+            for part, share in (
+                (self.backbone, recipe.transformer_rate if slow else 1),
+                (self.head, 1),
+            )
+            if part and (weights := [each for each in part.parameters() if each.requires_grad])
+        ]
+        return make(groups, lr=stage.learning_rate, weight_decay=recipe.weight_decay)
 
     def study(self, stage: Stage) -> None:
         """Training mode. A frozen backbone's batch statistics stay frozen too."""

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +10,18 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list, gather_object
-from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import cross_entropy
 
 from core.errors import LightboxError
-from core.evaluation.calibration import MIN_FILMS, fit_temperature
+from core.evaluation.calibration import can_calibrate, fit_offsets, fit_temperature
 from core.evaluation.scores import Epoch
 from core.models.head import Readout, state_of
 from core.training.bench import Monitor
 from core.training.checkpoint import Checkpoint, Standing, optimiser_state, restore_optimiser
-from core.training.feeds import Feed, copies
+from core.training.feeds import Feed
 from core.training.learner import Learner, Stage, stages
 from core.training.recipes import Recipe
-
-_MIN_STEPS = 5  # In each epoch, so that a few dozen films are enough to learn from.
+from core.training.sampler import Sampler
 
 
 @dataclass(frozen=True)
@@ -40,9 +37,13 @@ class Loop:
     learner: Learner
     feed: Feed
     targets: np.ndarray
-    training: int
+    sampler: Sampler
     accelerator: Accelerator
     monitor: Monitor
+
+    @property
+    def training(self) -> int:
+        return len(self.sampler.targets)
 
     def fit(self, path: Path) -> Standing:
         """Leave the learner at its kept epoch. Resumes from the checkpoint at `path`."""
@@ -99,18 +100,21 @@ class Loop:
         accelerator, films = self.accelerator, len(self.targets)
         ranks, rank = accelerator.num_processes, accelerator.process_index
         rng = np.random.default_rng([self.recipe.seed, epoch])
-        batches = self._batches(rng, max(self.recipe.batch_size, 2 * ranks))
+        batches = self.sampler.batches(rng, max(self.recipe.batch_size, 2 * ranks), films)
         mine, seed = [batch[rank::ranks] for batch in batches], int(rng.integers(2**62)) + rank
         torch.manual_seed(seed)
         self.learner.study(stage)
-        weights = torch.tensor(self._class_weights, dtype=torch.float32, device=accelerator.device)
+        weights = torch.tensor(
+            self.sampler.class_weights, dtype=torch.float32, device=accelerator.device
+        )
         sums = torch.zeros(3, device=accelerator.device)
         for step, (rows, inputs) in enumerate(zip(mine, self._inputs(mine, seed), strict=True)):
             for group in optimiser.param_groups:
-                group["lr"] = stage.rate(epoch + (step + 0.5) / len(mine))
+                group["lr"] = group["share"] * stage.rate(epoch + (step + 0.5) / len(mine))
             wanted = torch.from_numpy(self.targets[rows % films]).to(accelerator.device)
             _, logits = network(inputs)
-            loss = cross_entropy(logits, wanted, weights, reduction="none").mean()
+            hints = torch.from_numpy(self.sampler.hints[rows % films]).to(accelerator.device)
+            loss = cross_entropy(logits + hints, wanted, weights, reduction="none").mean()
             accelerator.backward(loss)
             optimiser.step()
             optimiser.zero_grad()
@@ -119,9 +123,8 @@ class Loop:
             self.monitor.progress(
                 f"Training {self.title}", epoch * len(mine) + step + 1, epochs * len(mine)
             )
-        for (
-            buffer
-        ) in self.learner.buffers():  # Batch statistics, which each process has its own of.
+        # Batch statistics, which each process has its own of.
+        for buffer in self.learner.buffers():
             if ranks > 1 and buffer.is_floating_point():
                 buffer.copy_(accelerator.reduce(buffer, "mean"))
         total, correct, count = accelerator.reduce(sums, "sum").tolist()
@@ -131,39 +134,23 @@ class Loop:
             )
         return total / count, correct / count
 
-    def _batches(self, rng: np.random.Generator, size: int) -> list[np.ndarray]:
-        """None is smaller than `size`, so batch normalisation never meets a lone film."""
-        rows = np.arange(self.training)
-        if self.recipe.balance == "oversample":
-            each = [rows[self.targets[rows] == at] for at in range(self.learner.head.classes)]
-            most = max(map(len, each))
-            rows = np.concatenate([np.resize(rng.permutation(some), most) for some in each])
-        rows = np.concatenate([rows + n * len(self.targets) for n in range(copies(self.recipe))])
-        passes = -(-_MIN_STEPS * size // len(rows))
-        order = np.concatenate([rng.permutation(rows) for _ in range(passes)])
-        return np.array_split(order, len(order) // size)
-
     def _inputs(self, batches: list[np.ndarray], seed: int | None) -> Iterator[torch.Tensor]:
         return (each.to(self.accelerator.device) for each in self.feed.batches(batches, seed))
-
-    @cached_property
-    def _class_weights(self) -> np.ndarray:
-        counts = np.bincount(self.targets[: self.training])
-        return counts.mean() / counts if self.recipe.balance == "weights" else np.ones(len(counts))
 
     def _judge(self, state: Checkpoint, loss: float, accuracy: float, started: float) -> None:
         """Validate, add the epoch to the standing, and keep it if it is the best so far."""
         standing, truth = state.standing, self.targets[self.training :]
         val_loss = val_accuracy = merit = None
-        temperature = 1.0
+        temperature, offsets = 1.0, np.zeros(self.learner.head.classes, np.float32)
         if len(truth):
             logits = self.read(np.arange(self.training, len(self.targets))).logits
             losses = cross_entropy(torch.tensor(logits), torch.tensor(truth), reduction="none")
-            val_loss = float((losses.numpy() * self._class_weights[truth]).mean())
+            val_loss = float((losses.numpy() * self.sampler.class_weights[truth]).mean())
             val_accuracy = float((logits.argmax(axis=1) == truth).mean())
-            if len(truth) >= MIN_FILMS and len(set(truth)) == self.learner.head.classes:
-                even = compute_sample_weight("balanced", truth)
-                temperature, calibrated = fit_temperature(logits, truth, even)
+            if can_calibrate(truth, self.learner.head.classes):
+                if self.recipe.source_discount:  # Training with hints leaves the classes uneven.
+                    offsets = fit_offsets(logits, truth).astype(np.float32)
+                temperature, calibrated = fit_temperature(logits + offsets, truth)
                 if self.recipe.keep != "last":
                     merit = val_accuracy if self.recipe.keep == "accuracy" else 0, -calibrated
         standing.epochs.append(
@@ -178,7 +165,12 @@ class Loop:
         state.latest = state_of(self.learner)
         if not (merit and standing.merit) or merit > standing.merit:
             standing.merit, standing.kept_epoch = merit, len(standing.epochs)
-            state.kept = {**state.latest, "head.temperature": np.array(temperature, np.float32)}
+            bias = f"head.layers.{len(self.learner.head.layers) - 1}.bias"
+            state.kept = {
+                **state.latest,
+                "head.temperature": np.array(temperature, np.float32),
+                bias: state.latest[bias] + offsets,
+            }
 
     def _tell(self, standing: Standing) -> None:
         last = standing.epochs[-1]

@@ -1,13 +1,14 @@
 """A model's probabilities on labelled films."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from core.evaluation.metrics import score
 from core.evaluation.scores import Scores
-from core.evaluation.voting import Vote, combine
+from core.evaluation.voting import Voting
 from core.training.snapshot import Item
 
 
@@ -20,6 +21,14 @@ class Outcome(NamedTuple):
     def readings(self) -> list[str]:
         return [self.classes[at] for at in self.probabilities.argmax(axis=1)]
 
+    @property
+    def truth(self) -> np.ndarray:
+        return np.array([self.classes.index(film.label) for film in self.films], int)
+
+    def rows(self, chosen: np.ndarray) -> "Outcome":
+        """`chosen` is true for the films to keep."""
+        return Outcome(self.classes, list(compress(self.films, chosen)), self.probabilities[chosen])
+
     def columns(self, classes: Sequence[str]) -> np.ndarray:
         return self.probabilities[:, [self.classes.index(key) for key in classes]]
 
@@ -30,10 +39,10 @@ class Outcome(NamedTuple):
         return score(self.classes, labels, self.probabilities, sources, groups)
 
 
-def together(members: Sequence[Outcome], vote: Vote) -> Outcome:
+def together(members: Sequence[Outcome], voting: Voting) -> Outcome:
     """Of several models on the same films."""
     classes, films, _ = members[0]
-    return Outcome(classes, films, combine([each.columns(classes) for each in members], vote))
+    return Outcome(classes, films, voting([each.columns(classes) for each in members]))
 
 
 def end_to_end(folds: Sequence[Outcome]) -> Outcome:

@@ -1,7 +1,7 @@
 """Recipes: the settings of a training, as data."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, NamedTuple, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -15,10 +15,12 @@ from pydantic import (
 
 from core.classes import class_list
 from core.errors import LightboxError
-from core.evaluation.voting import Vote
+from core.evaluation.voting import Vote, Voting
+from core.imaging.preprocessing import Fit
 from core.models.manifest import Layers
 
 ADAPT, ENSEMBLE, PROBE = "adapt", "ensemble", "probe"
+PROBES_INHERIT = {"classes", "size", "fit", "level", "source_discount", "new_sources", "seed"}
 
 Optimiser = Literal["adam", "adamw", "sgd", "rmsprop", "adadelta"]
 
@@ -40,15 +42,21 @@ class Recipe(BaseModel):
         min_length=1, max_length=16, description="One model is trained on each."
     )
     probes: Names = Field((), max_length=16, description="Backbones whose probes join in the vote.")
+    probe_share: float = Field(
+        1, ge=0, le=100, description="How much each probe counts, against 1 for each backbone."
+    )
     vote: Vote = Field("mean", description="How several models are joined.")
     classes: Classes = Field(
         (), description="Keep only these. 'covid, not-covid' merges all the others into one."
     )
     pretrained: bool = Field(True, description="Start from the backbone's public weights.")
     size: int = Field(224, ge=0, le=1024, description="The input's side. 0 is the backbone's own.")
-    fit: Literal["stretch", "crop"] = Field("stretch", description="How a film is made square.")
+    fit: Fit = Field("stretch", description="What is made square: all, the middle, or the lungs.")
+    level: bool = Field(False, description="Give every film the same contrast and sharpness.")
     head: Layers = Field(description="The layers before the last dense one.")
     layers: Literal["head", "all"] = Field("all", description="What is trained.")
+    blocks: int = Field(0, ge=0, le=100, description="Of a transformer's, how many. 0 is all.")
+    frozen_blocks: int = Field(0, ge=0, le=100, description="Of those, how many stay as they are.")
     augmentation: Literal["none", "fixed", "random"] = Field(
         "random", description="'fixed' adds three set copies of each film."
     )
@@ -65,8 +73,15 @@ class Recipe(BaseModel):
         description="The share of films that are turned, sheared, shifted or zoomed.",
     )
     lighting: float = Field(0, ge=0, le=0.9, description="Of brightness and contrast, as a share.")
-    balance: Literal["none", "weights", "oversample"] = Field(
-        "none", description="How a rare class is made to count."
+    machines: bool = Field(False, description="Vary sharpness, tone and grain, as machines do.")
+    balance: Literal["none", "weights", "oversample", "sources"] = Field(
+        "none", description="How a rare class counts. 'sources' also draws small sources more."
+    )
+    source_discount: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="How far a film's source is told, so that guessing it gains less.",
     )
     warm_up_epochs: int = Field(0, ge=0, le=1000, description="Of the head alone, first.")
     warm_up_optimiser: Optimiser = Field("rmsprop", description="For those epochs.")
@@ -74,6 +89,9 @@ class Recipe(BaseModel):
     epochs: int = Field(ge=1, le=1000, description="After any warm-up.")
     optimiser: Optimiser = Field("adam", description="For those epochs.")
     learning_rate: float = Field(1e-3, gt=0, le=10, description="Its peak, under 'one-cycle'.")
+    transformer_rate: float = Field(
+        1, gt=0, le=1, description="The share of that rate for a transformer's own layers."
+    )
     schedule: Literal["constant", "one-cycle"] = Field("constant", description="Of that rate.")
     momentum: float = Field(0.9, ge=0, lt=1, description="For 'sgd'.")
     weight_decay: float = Field(0, ge=0, le=10, description="As the optimiser applies it.")
@@ -87,6 +105,12 @@ class Recipe(BaseModel):
     precision: Literal["mixed", "full"] = Field(
         "mixed", description="'mixed' runs the backbone in 16 bits where the hardware can."
     )
+    compact: bool = Field(False, description="Save a trained backbone in 8 bits.")
+    new_sources: Names = Field(
+        (),
+        max_length=32,
+        description="Also train without these in turn, and test on them: A, B+C, or 'each'.",
+    )
     seed: int = Field(0, ge=0, le=2**32, description="For every random choice.")
 
     @property
@@ -94,12 +118,19 @@ class Recipe(BaseModel):
         """Whether each film's features can be computed once."""
         return self.layers == "head" and self.augmentation != "random"
 
+    @property
+    def voting(self) -> Voting:
+        shares = (1.0,) * len(self.backbones) + (self.probe_share,) * len(self.probes)
+        return Voting(self.vote, shares if len(set(shares)) > 1 else ())
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if "standardise" in self.head and not self.features_are_fixed:
             raise ValueError("standardise needs layers=head, and augmentation=none or fixed")
         if not self.pretrained and (self.layers == "head" or self.warm_up_epochs):
             raise ValueError("a backbone from scratch needs layers=all and warm_up_epochs=0")
+        if (self.blocks or self.frozen_blocks) and self.layers == "head":
+            raise ValueError("blocks and frozen_blocks need layers=all")
         if 0 < self.size < 32:
             raise ValueError("size is 0, or 32 to 1024")
         return self
@@ -124,6 +155,9 @@ class Setting(NamedTuple):
     about: str
     choices: tuple[str, ...]
 
+
+_PAPERS_FIVE = "vgg16", "resnet50", "densenet201", "mobilenetv2", "efficientnet-b0"
+_ON_LUNGS: dict[str, Any] = {"size": 160, "fit": "lungs", "level": True, "source_discount": 0.6}
 
 _END_TO_END = Recipe(
     backbones=("densenet201",),
@@ -155,7 +189,7 @@ _FINE_TUNE = Recipe(
 RECIPES = {
     PROBE: Recipe(
         backbones=("efficientnet-b0",),
-        size=0,
+        **_ON_LUNGS,
         head="pool, standardise, dropout 0.4, dense 256, gelu",
         layers="head",
         augmentation="none",
@@ -220,14 +254,36 @@ RECIPES = {
         momentum=0,
     ),
     "fine-tune": _FINE_TUNE,
-    "best": _FINE_TUNE.changed(
-        {"probes": "vgg16, resnet50, densenet201, mobilenetv2, efficientnet-b0"}
+    "best": _FINE_TUNE.changed({"probes": _PAPERS_FIVE}),
+    "robust": Recipe(
+        backbones=("dinov2-small",),
+        probes=_PAPERS_FIVE,
+        probe_share=0.2,
+        **_ON_LUNGS,
+        head="pool, batchnorm, dropout 0.2",
+        blocks=9,
+        frozen_blocks=3,
+        flip=True,
+        rotation=10,
+        shear=5,
+        shift=0.05,
+        zoom=0.12,
+        moved=0.7,
+        machines=True,
+        balance="sources",
+        epochs=5,
+        optimiser="adamw",
+        transformer_rate=0.06,
+        schedule="one-cycle",
+        weight_decay=0.05,
+        batch_size=16,
+        compact=True,
     ),
 }
 
 ABOUT = {
     ADAPT: "Updates the served models from your labels, in seconds. 25 labels are enough.",
-    PROBE: "A small head on a frozen backbone. Quick once the features are cached.",
+    PROBE: "A small head on a frozen backbone, on the lungs. Quick once features are cached.",
     "frozen": "Paper 1: a dense head on a frozen backbone's whole feature map.",
     ENSEMBLE: "Paper 2: networks that are trained alone, and vote.",
     "end-to-end": "Paper 3: DenseNet201, with every layer trained.",
@@ -236,6 +292,7 @@ ABOUT = {
     "two-stage": "Paper 5: VGG16, first the head and then every layer.",
     "fine-tune": "Every layer of a small backbone, in one short cycle.",
     "best": "That network in an ensemble with probes: Lightbox's most accurate recipe.",
+    "robust": "For films from other hospitals: DINOv2 and probes, on levelled lungs.",
 }
 
 

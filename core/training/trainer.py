@@ -14,22 +14,24 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 
 from core.errors import LightboxError, shortage
 from core.imaging.preprocessing import Preprocessing
-from core.models.backbone import Backbone
-from core.models.classifier import Loader
+from core.models.backbone import Backbone, own_ref
+from core.models.classifier import Classifier, Loader
 from core.models.devices import device, hardware, one_thread, quick_precision, runtime
 from core.models.head import Head, Standardise, probabilities, state_of
+from core.models.layers import pools
 from core.models.manifest import BACKBONE, HEAD, SUMMARY, TRAINED_ON, Manifest, Run
 from core.models.names import model_title
-from core.models.networks import Network, configuration, full_name
+from core.models.networks import Network, configuration, full_name, whole_patches
 from core.models.store import Model
-from core.models.tensors import under
+from core.models.tensors import Tensors, compacted, under
 from core.training.bench import Bench
-from core.training.features import readouts
+from core.training.features import outcome_of, readouts
 from core.training.feeds import FeatureFeed, Feed, PictureFeed
 from core.training.learner import Learner
 from core.training.loop import Loop
 from core.training.outcome import Outcome
 from core.training.recipes import Recipe
+from core.training.sampler import Sampler
 from core.training.snapshot import Item, Snapshot, fingerprints
 from core.training.summary import summarise
 
@@ -38,6 +40,9 @@ _SUMMARISED = 4000  # Films at most: more would cost a pass each, and tell littl
 
 class Trained(NamedTuple):
     model: Model
+    classifier: Classifier
+    """From the stored weights, as it would be served."""
+    validation: Outcome
     test: Outcome
     checkpoint: Path
     """To be deleted once the model is safe."""
@@ -55,12 +60,21 @@ def accelerator() -> Accelerator:
 
 def preprocessing_for(recipe: Recipe, network: str) -> Preprocessing:
     config = configuration(network)
-    size = recipe.size or config.input_size[-1]
-    return Preprocessing(size=size, mean=config.mean, std=config.std, fit=recipe.fit)
+    size = whole_patches(network, recipe.size or config.input_size[-1])
+    return Preprocessing(
+        size=size, mean=config.mean, std=config.std, fit=recipe.fit, level=recipe.level
+    )
 
 
-def train(bench: Bench, snapshot: Snapshot, recipe_name: str, recipe: Recipe, name: str) -> Trained:
-    """The recipe has one backbone."""
+def train(
+    bench: Bench,
+    snapshot: Snapshot,
+    recipe_name: str,
+    recipe: Recipe,
+    name: str,
+    to_keep: bool = True,
+) -> Trained:
+    """The recipe has one backbone. A model that is not to be kept gets no summary."""
     started, classes = time.monotonic(), snapshot.classes_to_learn(recipe.classes)
     films = snapshot.in_classes(classes)
     training, validation, test = (
@@ -73,7 +87,7 @@ def train(bench: Bench, snapshot: Snapshot, recipe_name: str, recipe: Recipe, na
     public = (
         Backbone.public(network, preprocessing.size, downloading) if recipe.pretrained else None
     )
-    settings = recipe.model_dump_json(exclude={"probes"})
+    settings = recipe.model_dump_json(exclude={"new_sources", "compact"})
     key = f"{snapshot.hash} {settings} {public and public.ref} {runtime(precision)}"
     path = bench.checkpoints / f"{hashlib.sha256(key.encode()).hexdigest()}.safetensors"
     feed: Feed
@@ -81,41 +95,45 @@ def train(bench: Bench, snapshot: Snapshot, recipe_name: str, recipe: Recipe, na
         feed = FeatureFeed(bench, recipe, public, preprocessing, digests, len(training), precision)
     else:
         feed = PictureFeed(bench, recipe, preprocessing, digests)
-    small = recipe.features_are_fixed and recipe.head.startswith("pool")
+    small = recipe.features_are_fixed and pools(recipe.head)
     with closing(feed), one_thread() if small else nullcontext(), torch.random.fork_rng([]):
         torch.manual_seed(recipe.seed)
         body = None
         if not recipe.features_are_fixed:
             body = public.build() if public else Network(network, preprocessing.size)
+            body.keep_blocks(recipe.blocks)
         learner = Learner(body, _new_head(recipe, feed, body, len(training), classes), precision)
         targets = np.array([classes.index(film.label) for film in used])
-        loop = Loop(
-            title, recipe, learner, feed, targets, len(training), accelerator(), bench.monitor
-        )
+        sampler = Sampler(recipe, targets[: len(training)], [film.source for film in training])
+        loop = Loop(title, recipe, learner, feed, targets, sampler, accelerator(), bench.monitor)
         resumed = time.monotonic()
         standing = loop.fit(path)
         trained = resumed - started + sum(epoch.seconds for epoch in standing.epochs)
-        bench.monitor.progress(f"Summarising {title}", 0, 0)
-        rows = np.sort(np.random.default_rng(0).permutation(len(training))[:_SUMMARISED])
-        summary = summarise(loop.read(rows), [training[row] for row in rows], classes)
+        said, summary = np.empty((0, len(classes))), {}
+        if validation:
+            said = probabilities(loop.read(np.arange(len(training), len(used))))
+        if to_keep:
+            bench.monitor.progress(f"Summarising {title}", 0, 0)
+            rows = np.sort(np.random.default_rng(0).permutation(len(training))[:_SUMMARISED])
+            summary = dict(summarise(loop.read(rows), [training[row] for row in rows], classes))
     own = state_of(body) if body and recipe.layers == "all" else {}
-    backbone = public if public and not own else Backbone.trained(network, preprocessing.size, own)
+    own = compacted(own) if recipe.compact else own
     manifest = Manifest(
         name=name,
         title=title,
         classes=classes,
         recipe=recipe_name,
         settings=recipe.model_dump(mode="json"),
-        backbone=backbone.ref,
+        backbone=public.ref if public and not own else own_ref(network, own, recipe.blocks),
         preprocessing=preprocessing,
         layers=recipe.head,
         training=snapshot.described(used),
     )
     weights = under(HEAD, state_of(learner.head)) | under(BACKBONE, own) | under(SUMMARY, summary)
     tested = time.monotonic()
-    model, outcome = _tested(
-        bench, Model(manifest, weights | {TRAINED_ON: fingerprints(used)}, {}), test
-    )
+    classifier = Loader().load(manifest, weights)
+    outcome, test_summary = _tested(bench, classifier, test)
+    model = Model(manifest, weights | {TRAINED_ON: fingerprints(used)}, test_summary)
     ranks = accelerator().num_processes
     run = Run(
         hardware=hardware() + (f", {ranks} processes" if ranks > 1 else ""),
@@ -125,7 +143,8 @@ def train(bench: Bench, snapshot: Snapshot, recipe_name: str, recipe: Recipe, na
         epochs=tuple(standing.epochs),
         kept_epoch=standing.kept_epoch,
     )
-    return Trained(model.with_(run=run, test=outcome.scores()), outcome, path)
+    model = model.with_(run=run, test=outcome.scores())
+    return Trained(model, classifier, Outcome(classes, validation, said), outcome, path)
 
 
 def _new_head(
@@ -141,22 +160,18 @@ def _new_head(
             if shortage(error):
                 raise
             raise LightboxError(f"The backbone takes no input of {maps.shape[-1]} px.") from error
-    pools = recipe.head.startswith("pool")
-    head = Head(recipe.head, maps.shape[1] if pools else maps.numel(), len(classes))
+    pooled = pools(recipe.head)
+    head = Head(recipe.head, maps.shape[1] if pooled else maps.numel(), len(classes))
     if isinstance(first := head.layers[0], Standardise):
         (features,) = feed.batches(
-            [np.arange(0, training, 1 if pools else 1 + training // 1000)], None
+            [np.arange(0, training, 1 if pooled else 1 + training // 1000)], None
         )
         first.fit(features.flatten(1).numpy())
     return head
 
 
-def _tested(bench: Bench, model: Model, films: Sequence[Item]) -> tuple[Model, Outcome]:
-    """From its stored weights, as it would be served."""
-    classes = model.manifest.classes
+def _tested(bench: Bench, model: Classifier, films: Sequence[Item]) -> tuple[Outcome, Tensors]:
     if not films:
-        return model, Outcome(classes, films, np.empty((0, len(classes))))
-    classifier = Loader().load(model.manifest, model.weights)
-    readout = readouts(bench, classifier, [film.digest for film in films])
-    summary = summarise(readout, films, classes)
-    return model._replace(test_summary=summary), Outcome(classes, films, probabilities(readout))
+        return outcome_of(bench, model, films), {}
+    classes, readout = model.manifest.classes, readouts(bench, model, [f.digest for f in films])
+    return Outcome(classes, films, probabilities(readout)), summarise(readout, films, classes)

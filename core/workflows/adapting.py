@@ -3,15 +3,17 @@
 import time
 from collections.abc import Sequence
 from datetime import date
-from itertools import compress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from core.errors import LightboxError
+from core.evaluation.voting import Voting
+from core.models.classifier import Loader
 from core.models.devices import hardware, one_thread, runtime
 from core.models.head import Correction, probabilities
-from core.models.manifest import CORRECTION, SUMMARY, TRAINED_ON, Manifest, ModelRef, Run
+from core.models.manifest import CORRECTION, SUMMARY, TRAINED_ON, Manifest, Run
 from core.models.names import model_title
 from core.models.store import Model
 from core.models.tensors import part, under
@@ -25,8 +27,8 @@ from core.training.snapshot import Item, Snapshot, fingerprints, places
 from core.training.summary import Summary
 from core.workflows.home import Home
 from core.workflows.labelled import Relatives, digests_of, film_ids
-from core.workflows.orders import USED_WHOLE, Order
-from core.workflows.reading_stored import keep_predictions, load_model
+from core.workflows.orders import USED_WHOLE, Lead, Order
+from core.workflows.reading_stored import keep_predictions
 
 FOLDS = 5
 
@@ -38,19 +40,17 @@ class _Adapted(NamedTuple):
 
 
 def adapt(home: Home, order: Order, snapshot: Snapshot, monitor: Monitor) -> Manifest:
-    classes = home.models.manifest(order.members[0]).classes
-    films, vote = snapshot.in_classes(classes), order.settings["vote"]
+    bases = [home.models.open(ref) for ref in order.members]
+    films = snapshot.in_classes(bases[0].manifest.classes)
     if unknown := len(snapshot.films) - len(films):
         monitor.log(f"{unknown:,} films are left out: the models do not know their classes.")
     whole = len(films) <= USED_WHOLE
-    relatives, seen = Relatives(home, digests_of(films)), set()
-    for ref in order.members:
-        seen |= relatives.seen_by(home.models.weights(home.models.manifest(ref))[TRAINED_ON])
+    seen = Relatives(home, digests_of(films)).seen_by(*(b.weights[TRAINED_ON] for b in bases))
     judged = np.array([f.digest not in seen and (whole or f.split == "test") for f in films])
     adapted = []
-    for number, ref in enumerate(order.members):
+    for number, base in enumerate(bases):
         monitor.progress("Adapting", number, len(order.members))
-        adapted.append(_adapt_one(home, order, snapshot, ref, films, judged, monitor))
+        adapted.append(_adapt_one(home, order, snapshot, base, films, judged, whole, monitor))
     saved, ids = [home.models.save(each.model) for each in adapted], film_ids(home)
     for manifest, each in zip(saved, adapted, strict=True):
         chosen = [ids.get(film.digest, 0) for film in each.judged.films]
@@ -58,11 +58,18 @@ def adapt(home: Home, order: Order, snapshot: Snapshot, monitor: Monitor) -> Man
     monitor.progress("Adapting", len(saved), len(saved))
     if len(saved) == 1:
         return saved[0]
+    lead = Lead.model_validate(order.settings)
+    voting = Voting(lead.vote, lead.shares, lead.temperature)
+    shared = zip(adapted, lead.shares or [1] * len(adapted), strict=True)
+    voters = [(*pair, share) for each, share in shared for pair in each.forgotten if share]
     return home.models.save(
-        ensemble_of(home.models, order.name, ADAPT, saved, vote).with_(
-            test=together([each.judged for each in adapted], vote).scores(),
+        ensemble_of(home.models, order.name, ADAPT, saved, voting).with_(
+            settings=order.settings,
+            sure_from=lead.sure_from,
+            audit=lead.audit,
+            test=together([each.judged for each in adapted], voting).scores(),
             out_of_fold=whole,
-            forgetting=forgetting([pair for each in adapted for pair in each.forgotten], vote),
+            forgetting=forgetting(voters, voting.vote),
         )
     )
 
@@ -71,27 +78,30 @@ def _adapt_one(
     home: Home,
     order: Order,
     snapshot: Snapshot,
-    ref: ModelRef,
+    opened: Model,
     films: Sequence[Item],
     judged: np.ndarray,
+    whole: bool,
     monitor: Monitor,
 ) -> _Adapted:
-    started, (base, weights, test_summary) = time.monotonic(), home.models.open(ref)
+    started, (base, weights, test_summary) = time.monotonic(), opened
+    ref = base.ref
     if not part(SUMMARY, weights):
         raise LightboxError(f"{ref} was trained on too few films to be adapted. Train a probe.")
     old = Summary.of(part(SUMMARY, weights))
-    classifier = load_model(home, base, monitor.progress)
+    classifier = Loader().load(
+        base, weights, partial(monitor.progress, f"Downloading {base.title}")
+    )
     readout = readouts(home.bench(monitor), classifier, digests_of(films))
     fitted = np.array([film.split != "test" for film in films])
     used = [film for film in films if film.split != "test"]
     new, targets = readout.rows(fitted), np.array([base.classes.index(f.label) for f in used])
-    whole = len(films) <= USED_WHOLE
     with one_thread():
         correction = fit_correction(new, targets, old)
         unseen = probabilities(readout, correction)
         if whole:
             unseen[fitted] = out_of_fold(new, targets, (places(used, 0) * FOLDS).astype(int), old)
-    outcome = Outcome(base.classes, list(compress(films, judged)), unseen[judged])
+    outcome = Outcome(base.classes, films, unseen).rows(judged)
     forgotten = [(Summary.of(test_summary), correction)] if test_summary else []
     kept = {name: value for name, value in weights.items() if not name.startswith(f"{SUMMARY}.")}
     kept |= under(CORRECTION, correction._asdict())
@@ -102,13 +112,14 @@ def _adapt_one(
         title=model_title(name),
         created=date.today(),
         recipe=ADAPT,
-        settings=SETTINGS | order.settings,
+        settings=SETTINGS,
+        new_sources=None,
         parent=ref,
         training=snapshot.described([film._replace(split="train") for film in used]),
         run=Run(hardware=hardware(), runtime=runtime(), train_seconds=time.monotonic() - started),
         test=outcome.scores(),
         out_of_fold=whole,
-        forgetting=forgetting(forgotten),
+        forgetting=forgetting([(*pair, 1) for pair in forgotten]),
     )
     monitor.log(f"{base.title}: adapted from {ref} with {len(used):,} labels.")
     return _Adapted(model, outcome, forgotten)

@@ -109,6 +109,9 @@ def list_models(home: Home) -> list[dict[str, Any]]:
                 "parent": manifest.parent and str(manifest.parent),
                 "snapshot": manifest.training.snapshot,
                 "balanced_accuracy": manifest.test and manifest.test.balanced_accuracy,
+                "new_sources": manifest.new_sources
+                and manifest.new_sources.scores.balanced_accuracy,
+                "audit": manifest.audit and manifest.audit.finding,
                 "interval": manifest.test and manifest.test.intervals["balanced_accuracy"],
             }
         listed.append(row)

@@ -9,7 +9,7 @@ import numpy as np
 from core.classes import as_class, title
 from core.errors import BrokenModel
 from core.evaluation.metrics import Difference, difference
-from core.evaluation.voting import combine
+from core.inference.lineup import line_up
 from core.models.manifest import TRAINED_ON, Manifest, ModelRef
 from core.progress import Progress
 from core.workflows.actors import Actor
@@ -51,6 +51,8 @@ class Comparison:
     difference: Difference | None
     changes: list[Change]
     lost_classes: list[str]
+    shortcuts: list[str]
+    """The models that would gain a vote although their audit finds mostly shortcut."""
 
     @property
     def against(self) -> str:
@@ -79,7 +81,10 @@ class Comparison:
             f"It has forgotten {forgotten:.3f} of its old score.": forgotten > MOST_FORGOTTEN,
             f"The joint reading would lose {lost}.": lost,
         }
-        return [text for text, holds in reasons.items() if holds and self.rivals]
+        objections = [text for text, holds in reasons.items() if holds and self.rivals]
+        if self.shortcuts:
+            objections.append(f"The score of {', '.join(self.shortcuts)} is mostly shortcut.")
+        return objections
 
 
 def compare(home: Home, actor: Actor, ref: ModelRef) -> Comparison:
@@ -106,7 +111,8 @@ def compare(home: Home, actor: Actor, ref: ModelRef) -> Comparison:
     lost = [key for key in had if leads and key not in candidate.classes]
     lost = [key for key in lost if not key.startswith("not-")]
     unread = len(possible) - len(films)
-    return Comparison(candidate, now, rivals, len(films), unread, result, changes, lost)
+    shortcuts = _shortcuts(home, candidate, now)
+    return Comparison(candidate, now, rivals, len(films), unread, result, changes, lost, shortcuts)
 
 
 def read_for_comparison(home: Home, ref: ModelRef, progress: Progress) -> None:
@@ -117,6 +123,21 @@ def read_for_comparison(home: Home, ref: ModelRef, progress: Progress) -> None:
     for member, done in known.items():
         if missing := [film for film in films if film.film_id not in done]:
             predict_and_keep(home, home.models.manifest(member), missing, progress)
+
+
+def _shortcuts(home: Home, candidate: Manifest, now: Serving) -> list[str]:
+    """A model that votes already, as itself or as the base of an adapted one, is not new."""
+    voting = [slot.manifest for slot in line_up(home.models, now.leads).slots if slot.votes]
+    present = {each.parent or each.ref for each in voting if each}
+    names = {*(lead.name for lead in now.leads), *(each.name for each in voting if each)}
+    if names and not candidate.members and candidate.name not in names:
+        return []
+    return [
+        str(each.ref)
+        for each in members_of(home, candidate.voters or [candidate.ref])
+        if each.audit and each.audit.finding == "shortcut"
+        if (each.parent or each.ref) not in present
+    ]
 
 
 def _rivals(home: Home, candidate: Manifest, now: Serving) -> tuple[ModelRef, ...]:
@@ -173,5 +194,5 @@ def _readings(
         np.array([[known[m.ref][film.film_id].get(key, 0) for key in classes] for film in films])
         for m in members
     ]
-    joint = combine(each, home.models.manifest(side[0]).vote)
+    joint = home.models.manifest(side[0]).voting(each)
     return [classes[at] for at in joint.argmax(axis=1)]

@@ -8,9 +8,11 @@ from pydantic import Field
 
 from core.classes import as_class
 from core.errors import LightboxError
-from core.evaluation.scores import Scores
+from core.evaluation.audit import Audit
+from core.evaluation.scores import NewSources, Scores
 from core.models.manifest import TRAINED_ON, Run
 from core.progress import Progress, silent
+from core.training.bench import Monitor
 from core.training.outcome import Outcome
 from core.training.snapshot import Snapshot
 from core.workflows.catalogue import members_of, resolve
@@ -31,6 +33,10 @@ class Evaluation(Scores):
     parts: dict[str, Scores | None] = Field(default_factory=dict)
     """Of each fold and each member."""
     seconds: float | None = None
+    trained_on: dict[str, dict[str, int]]
+    """Training and validation films by source and class."""
+    audit: Audit
+    new_sources: NewSources | None = None
 
     @property
     def title(self) -> str:
@@ -50,27 +56,31 @@ def evaluate(
     progress: Progress = silent,
 ) -> list[Result]:
     """On the test split or on the `whole` dataset, less the films that any of them trained on."""
-    from core.workflows.reading_stored import joint_outcome  # Loads torch.
+    from core.workflows.reading_stored import (  # Loads torch.
+        joint_evidence,
+        joint_outcome,
+        load_models,
+    )
 
     refs = dict.fromkeys(resolve(home, model) for model in models)
     manifests = [home.models.manifest(ref) for ref in refs]
     (dataset,), *both = holdings(home, [dataset])
     labelled, others = ([film for film in some if whole or film.split == "test"] for some in both)
     known = [f for f in labelled if all(as_class(f.label, m.classes) for m in manifests)]
-    relatives, seen = Relatives(home, digests_of(known)), set()
-    for manifest in manifests:
-        seen |= relatives.seen_by(home.models.weights(manifest)[TRAINED_ON])
+    trained_on = (home.models.weights(manifest)[TRAINED_ON] for manifest in manifests)
+    seen = Relatives(home, digests_of(known)).seen_by(*trained_on)
     chosen = Snapshot((dataset,), tuple(item(film) for film in known if film.digest not in seen))
     left_out = {
         "trained_on": len(seen),
         "other_class": len(labelled) - len(known),
         "no_label": len(others),
     }
-    results = []
+    results, bench = [], home.bench(Monitor(progress))
     for manifest in manifests:
         members, started = members_of(home, [manifest.ref]), time.monotonic()
         films = chosen.in_classes(manifest.classes)
-        outcome = joint_outcome(home, members, manifest.vote, films, progress)
+        loaded = load_models(home, members, progress)
+        outcome = joint_outcome(bench, loaded, manifest.voting, films)
         seconds = time.monotonic() - started
         if not (scores := outcome.scores()):
             raise LightboxError(
@@ -86,6 +96,9 @@ def evaluate(
             settings=manifest.settings,
             runs={member.title: member.run for member in members},
             seconds=seconds,
+            trained_on=manifest.training.by_source,
+            audit=joint_evidence(bench, loaded, manifest.voting, films).audit(),
+            new_sources=manifest.new_sources,
         )
         results.append(Result(evaluation, outcome))
     return results

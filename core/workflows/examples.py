@@ -13,11 +13,13 @@ from urllib.request import urlopen
 from PIL import Image
 
 from core.files import file_sha256, write_whole
-from core.imaging.limits import MAX_BYTES
+from core.imaging.decoder import read_film
+from core.imaging.limits import MAX_BYTES, UnreadableFilm
 from core.imaging.overlay import shown
 from core.imaging.raster import encode_png
+from core.imaging.view import refusal
 from core.workflows.home import Home
-from core.workflows.predicting import examine, expand
+from core.workflows.predicting import expand
 
 MAX_EXAMPLES = 12
 PUBLIC = json.loads(Path(__file__).with_name("examples.json").read_bytes())
@@ -41,8 +43,11 @@ def examples(home: Home, folder: Path | None) -> Iterator[Example]:
 
 
 def _example(path: Path) -> Example | None:
-    film, _ = examine(path, path.name)
-    if film is None:
+    try:
+        film = read_film(path)
+    except UnreadableFilm:
+        return None
+    if refusal(film):
         return None
     sha256 = file_sha256(path)
     public = next((entry for entry in PUBLIC if entry["sha256"] == sha256), None)

@@ -1,22 +1,27 @@
 """Trainings with splits of their own, or repeated: folds, seeds, a sweep, a source left out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 from core.errors import LightboxError
-from core.evaluation.scores import Scores
+from core.evaluation.scores import NewSources, Scores
 from core.models.manifest import Manifest
 from core.training.bench import Monitor
+from core.training.evidence import MOST_FILMS, of_folds
+from core.training.new_sources import judged
 from core.training.outcome import end_to_end
 from core.training.recipes import Recipe
 from core.training.snapshot import Snapshot
 from core.workflows import snapshots
+from core.workflows.actors import OPERATOR
+from core.workflows.catalogue import resolve
 from core.workflows.evaluating import Evaluation, Result
 from core.workflows.home import Home
-from core.workflows.orders import Order, check_backbones
-from core.workflows.training import is_first_process, joint_test, save_all, train_all
+from core.workflows.orders import Order, check_backbones, place_order
+from core.workflows.training import is_first_process, leave_sources_out, save_all, train_all
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,8 @@ def run_experiment(
         variants.append((" ".join(f"{k}={v}" for k, v in changes.items()), first.changed(changes)))
     for _, recipe in variants:
         check_backbones(recipe)
+    if first.new_sources and (design.folds or design.leave_out):
+        raise LightboxError("new_sources has folds of its own. Give no others with it.")
     results, saved, checkpoints = [], None, []
     with snapshots.using(home, order.snapshot, order.datasets) as whole:
         for variant, recipe in variants:
@@ -94,33 +101,70 @@ def run_experiment(
                 films = snapshot.in_classes(snapshot.classes_to_learn(recipe.classes))
                 if not any(film.split == "test" for film in films):
                     raise LightboxError("The split leaves no film to test on.")
-            outcomes, folds, runs = [], {}, {}
-            members: dict[str, Scores | None] = {}
-            for number, snapshot in enumerate(drawn, 1):
-                fold = f"fold {number}" if drawn[1:] else ""
-                monitor.log(" ".join(filter(None, [order.name, variant, fold])))
-                trained = train_all(home, varied, snapshot, monitor)
-                outcomes.append(joint_test(varied, trained))
-                folds[fold] = outcomes[-1].scores()
-                for each in trained:
-                    manifest = each.model.manifest
-                    runs[f"{manifest.title} {fold}".strip()] = manifest.run
-                    members[f"{manifest.title} {fold}".strip()] = manifest.test
-                    checkpoints.append(each.checkpoint)
-            if len(drawn) == len(variants) == 1 and is_first_process():
-                snapshots.store(home, snapshot)
-                saved = save_all(home, varied, trained)
-            outcome = end_to_end(outcomes)
-            evaluation = Evaluation(
-                **dict(outcome.scores() or {}),
-                model=f"{order.name} {variant}".strip(),
-                version=saved and saved.version,
-                dataset=", ".join(order.datasets),
-                settings=varied.settings,
-                runs=runs,
-                parts=(folds if drawn[1:] else {}) | (members if trained[1:] else {}),
-            )
-            results.append(Result(evaluation, outcome))
+            title = f"{order.name} {variant}".strip()
+            keep = len(drawn) == len(variants) == 1
+            result, saved, done = _run(home, varied, title, drawn, keep, monitor)
+            results.append(result)
+            checkpoints += done
     for path in checkpoints if is_first_process() else ():
         path.unlink(missing_ok=True)
     return results, saved
+
+
+def at_new_sources(
+    home: Home, evaluation: Evaluation, sources: str, monitor: Monitor
+) -> NewSources | None:
+    """For a saved model: its recipe, on the dataset that it was evaluated on."""
+    manifest = home.models.manifest(resolve(home, evaluation.title))
+    if "backbones" not in manifest.settings:
+        raise LightboxError(f"{manifest.ref} is made from trained models, so has no recipe to run.")
+    settings = manifest.settings | {"new_sources": sources}
+    order = place_order(
+        home, OPERATOR, manifest.recipe, [evaluation.dataset], manifest.name, settings
+    )
+    with snapshots.using(home, order.snapshot, order.datasets) as snapshot:
+        folds, checkpoints = leave_sources_out(home, order, snapshot, monitor)
+    for path in checkpoints:
+        path.unlink(missing_ok=True)
+    return judged(folds, snapshot)[0] if folds else None
+
+
+def _run(
+    home: Home, order: Order, title: str, drawn: Sequence[Snapshot], keep: bool, monitor: Monitor
+) -> tuple[Result, Manifest | None, list[Path]]:
+    """One setting on all its folds. With `keep` there is one fold, and its model is saved."""
+    left_out, checkpoints = leave_sources_out(home, order, drawn[0], monitor)
+    outcomes, audited, runs, saved = [], [], {}, None
+    parts: dict[str, Scores | None] = {}
+    for number, snapshot in enumerate(drawn, 1):
+        fold = f"fold {number}" if drawn[1:] else ""
+        monitor.log(f"{title} {fold}".strip())
+        cohort = train_all(home, order, snapshot, monitor, keep)
+        evidence = cohort.evidence(home.bench(monitor), MOST_FILMS // len(drawn))
+        outcomes.append(cohort.test)
+        audited.append(evidence[-1])
+        if fold:
+            parts[fold] = cohort.test.scores()
+        for each in cohort.members:
+            manifest = each.model.manifest
+            runs[f"{manifest.title} {fold}".strip()] = manifest.run
+            if cohort.members[1:]:
+                parts[f"{manifest.title} {fold}".strip()] = manifest.test
+            checkpoints.append(each.checkpoint)
+    if keep and is_first_process():
+        snapshots.store(home, snapshot)
+        saved = save_all(home, order, snapshot, cohort, evidence, left_out)
+    outcome = end_to_end(outcomes)
+    evaluation = Evaluation(
+        **dict(outcome.scores() or {}),
+        model=title,
+        version=saved and saved.version,
+        dataset=", ".join(order.datasets),
+        settings=order.settings,
+        runs=runs,
+        parts=parts,
+        trained_on=manifest.training.by_source,
+        audit=of_folds(audited).audit(),
+        new_sources=judged(left_out, drawn[0])[0] if left_out else None,
+    )
+    return Result(evaluation, outcome), saved, checkpoints

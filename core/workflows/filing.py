@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 from core.datasets.splits import drawn_split, joined_split
 from core.imaging.fingerprint import FingerprintIndex, fingerprint, stack
 from core.imaging.radiograph import Radiograph
-from core.imaging.view import looks_lateral
 from db import films
 
 
@@ -21,18 +20,19 @@ class Summary:
     height: int
     tags: dict[str, str]
     fingerprint: bytes
-    looks_lateral: bool
+    flag: str | None
+    """What the gate holds against it."""
 
     @classmethod
-    def of(cls, film: Radiograph) -> "Summary":
+    def of(cls, film: Radiograph, flag: str | None = None) -> "Summary":
         height, width = film.pixels.shape
-        return cls(film.digest, width, height, film.tags, fingerprint(film), looks_lateral(film))
+        return cls(film.digest, width, height, film.tags, fingerprint(film), flag)
 
 
 class Filed(NamedTuple):
     film_id: int
     near_copy: bool
-    looks_lateral: bool
+    flag: str | None
 
 
 class Filer:
@@ -55,7 +55,7 @@ class Filer:
         digest = film if isinstance(film, str) else film.digest
         if stored := films.by_digest(connection, digest):
             _group(connection, {stored.group_id: stored.split}, patients, split, digest)
-            return Filed(stored.id, False, stored.looks_lateral)
+            return Filed(stored.id, False, stored.flag)
         assert isinstance(film, Summary)
         found = self._index.copies_of(film.fingerprint)
         copies = films.by_ids(connection, [self._ids[position] for position in found])
@@ -64,7 +64,7 @@ class Filer:
         values = vars(film) | {"group_id": group}
         self._ids.append(films.add(connection, values, {copy.copy_set for copy in copies}))
         self._index.extend(stack([film.fingerprint]))
-        return Filed(self._ids[-1], bool(copies), film.looks_lateral)
+        return Filed(self._ids[-1], bool(copies), film.flag)
 
 
 def _group(

@@ -7,6 +7,7 @@ from sqlalchemy.exc import DatabaseError
 
 from core.datasets.film_store import FilmStore
 from core.errors import LightboxError
+from core.inference.gate import Gate
 from core.models.store import ModelStore
 from core.settings import Settings
 from core.training.bench import Bench, Monitor
@@ -29,6 +30,10 @@ class Home:
 
     def bench(self, monitor: Monitor) -> Bench:
         return Bench(self.films.load, self.features, self.checkpoints, monitor)
+
+    @cached_property
+    def gate(self) -> Gate:
+        return Gate.load(self.shipped)
 
     @cached_property
     def db(self) -> Database:

@@ -127,7 +127,7 @@ def _open(home: Home, tree: Tree, key: bytes, rows: list[Row]) -> _Outcome:
         return [Remark(kind, row.place, row.path, str(error)) for row in rows]
     home.films.save(film)
     patient = film.patient and patient_key(key, *film.patient, zero_is_id=False)
-    return Opened(rows, sha256, Summary.of(film), patient)
+    return Opened(rows, sha256, Summary.of(film, home.gate.flag(film)), patient)
 
 
 def _batches(items: Iterable[_Outcome]) -> Iterator[list[_Outcome]]:

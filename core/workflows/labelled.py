@@ -70,8 +70,11 @@ class Relatives:
         self._relatives = [film for film in every if film.group_id in groups]
         self._seen: dict[bytes, set[str]] = {}
 
-    def seen_by(self, trained_on: np.ndarray) -> set[str]:
-        """Digests."""
+    def seen_by(self, *trained_on: np.ndarray) -> set[str]:
+        """The digests of the films that any of these models saw."""
+        return {digest for each in trained_on for digest in self._seen_by(each)}
+
+    def _seen_by(self, trained_on: np.ndarray) -> set[str]:
         key = trained_on.tobytes()  # An ensemble's members mostly saw the same films.
         if key not in self._seen:
             index, exact = FingerprintIndex(trained_on), set(map(bytes, trained_on))

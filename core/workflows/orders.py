@@ -8,8 +8,11 @@ from typing import Any, cast
 from pydantic import BaseModel
 
 from core.errors import LightboxError
+from core.evaluation.audit import Audit
+from core.evaluation.certainty import LEAST
+from core.evaluation.voting import Vote
 from core.models.manifest import NAME_PATTERN, Manifest, ModelRef
-from core.training.recipes import ADAPT, ENSEMBLE, PROBE, Recipe, recipe_named
+from core.training.recipes import ADAPT, ENSEMBLE, PROBE, PROBES_INHERIT, Recipe, recipe_named
 from core.training.snapshot import Snapshot
 from core.workflows import snapshots
 from core.workflows.actors import Actor
@@ -36,13 +39,22 @@ class Order(BaseModel):
         recipe = Recipe.model_validate(self.settings)
         if len(recipe.backbones + recipe.probes) == 1:
             return [(self.name, recipe)]
-        own = {
-            name: recipe.changed({"backbones": [name], "probes": []}) for name in recipe.backbones
-        }
-        shared = recipe.model_dump(include={"classes", "seed"})
+        alone = {"probes": [], "probe_share": 1}
+        own = {name: recipe.changed(alone | {"backbones": [name]}) for name in recipe.backbones}
+        shared = recipe.model_dump(include=PROBES_INHERIT)
         for name in recipe.probes:
             own[f"{name}-{PROBE}"] = recipe_named(PROBE).changed(shared | {"backbones": [name]})
         return [(_slug(f"{name}-{self.name}"), each) for name, each in own.items()]
+
+
+class Lead(BaseModel):
+    """The settings of `adapt`: what the new ensemble takes over from the served one."""
+
+    vote: Vote = "mean"
+    shares: tuple[float, ...] = ()
+    temperature: float = 1
+    sure_from: float = LEAST
+    audit: Audit | None = None
 
 
 def place_order(
@@ -145,7 +157,8 @@ def _adapting(home: Home, datasets: Sequence[str], name: str | None) -> Order:
         )
     lead = home.models.manifest(leads[0])
     name = _name(home, name, lead.name if len(leads) == 1 else ENSEMBLE, len(bases) > 1)
-    return _frozen(home, snapshot, ADAPT, name, {"vote": lead.vote}, bases)
+    kept = Lead(**dict(lead)) if len(lead.members) == len(bases) else Lead()
+    return _frozen(home, snapshot, ADAPT, name, kept.model_dump(mode="json"), bases)
 
 
 def _frozen(

@@ -7,12 +7,13 @@ from pathlib import Path
 from PIL import Image
 
 from core.datasets.trees import Folder, is_hidden, walk
+from core.errors import LightboxError
 from core.files import printable
 from core.imaging.decoder import decode, read_film
-from core.imaging.limits import UnreadableFilm
 from core.imaging.overlay import shown
 from core.imaging.radiograph import Radiograph
-from core.imaging.view import looks_lateral, refusal
+from core.imaging.view import refusal
+from core.inference.gate import Gate
 from core.inference.lineup import Lineup, Slot
 from core.inference.predictor import PATIENCE, Predictor
 from core.inference.reading import Findings, Reading
@@ -28,25 +29,25 @@ def expand(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
-def examine(file: Path | bytes, name: str) -> tuple[Radiograph | None, Findings]:
-    """Decode a file. There is no film if it is unreadable or refused; the findings say why."""
+def examine(gate: Gate, file: Path | bytes, name: str) -> tuple[Radiograph | None, Findings]:
+    """Decode a file and set it upright. Where there is no film to read, the findings say why."""
     findings = Findings(printable(name))
     try:
         film = decode(file) if isinstance(file, bytes) else read_film(file)
-    except UnreadableFilm as error:
+        if not (reason := refusal(film)):
+            film, pose, reason, findings.doubt = gate(film)
+    except LightboxError as error:
         findings.rejection = "error", str(error)
         return None, findings
-    if reason := refusal(film):
+    if reason:
         findings.rejection = "refused", reason
         return None, findings
-    if looks_lateral(film):
-        findings.doubt = (
-            "The picture does not look like a frontal film, the only kind the models know."
-        )
+    findings.corrected = pose.words or None
     return film, findings
 
 
 def predict_files(
+    gate: Gate,
     predictor: Predictor,
     files: Iterable[tuple[Path, str]],
     slots: Sequence[Slot] | None = None,
@@ -54,7 +55,7 @@ def predict_files(
     patience: float | None = None,
 ) -> Iterator[tuple[Radiograph | None, Findings]]:
     """Each file's finished findings, in order. `files` gives each path with the name to report."""
-    for film, findings in map_ahead(lambda file: examine(*file), files):
+    for film, findings in map_ahead(lambda file: examine(gate, *file), files):
         if film is not None:
             for _ in predictor.run(film, findings, slots, heatmaps, patience):
                 pass
@@ -63,10 +64,10 @@ def predict_files(
 
 
 def try_candidate(
-    candidate: Predictor, served: Predictor, data: bytes
+    gate: Gate, candidate: Predictor, served: Predictor, data: bytes
 ) -> tuple[Image.Image | None, list[tuple[Lineup, Findings]]]:
     """The picture as it is shown, and what each of the two finds in it."""
-    film, blank = examine(data, "")
+    film, blank = examine(gate, data, "")
     if film is None:
         return None, [(candidate.lineup, blank)]
     both = []

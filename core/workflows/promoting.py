@@ -116,10 +116,12 @@ def _lead_with(home: Home, candidate: Manifest, now: Serving) -> ModelRef | None
     if not namesakes or classes - {frozenset(candidate.classes)}:
         return None
     replaced = max(namesakes, key=lambda ref: ref.numbers)
-    members = members_of(home, [candidate.ref if s.ref == replaced else s.ref for s in slots])
+    shares = {candidate.ref if slot.ref == replaced else slot.ref: slot.share for slot in slots}
     lead = home.models.manifest(now.leads[0])
+    voting = lead.voting._replace(shares=tuple(shares.values()))
     name = lead.name if lead.members else ENSEMBLE
-    return home.models.save(ensemble_of(home.models, name, ENSEMBLE, members, lead.vote)).ref
+    joined = ensemble_of(home.models, name, ENSEMBLE, members_of(home, list(shares)), voting)
+    return home.models.save(joined.with_(sure_from=lead.sure_from)).ref
 
 
 def _change(

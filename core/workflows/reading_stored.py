@@ -5,11 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from core.evaluation.voting import Vote
+from core.evaluation.voting import Voting
 from core.models.classifier import Classifier, Loader
+from core.models.devices import runtime
 from core.models.manifest import Manifest
 from core.progress import Progress
-from core.training.bench import Monitor
+from core.training.bench import Bench, Monitor
+from core.training.evidence import Evidence, gather, of_ensemble
 from core.training.features import outcome_of
 from core.training.outcome import Outcome, together
 from core.training.snapshot import Item
@@ -19,27 +21,33 @@ from db import scores
 from db.tables import Record
 
 
-def load_model(home: Home, manifest: Manifest, progress: Progress) -> Classifier:
-    downloading = partial(progress, f"Downloading {manifest.title}")
-    return Loader().load(manifest, home.models.weights(manifest), downloading)
+def load_models(home: Home, manifests: Sequence[Manifest], progress: Progress) -> list[Classifier]:
+    loader = Loader()
+    return [
+        loader.load(each, home.models.weights(each), partial(progress, f"Downloading {each.title}"))
+        for each in manifests
+    ]
 
 
 def joint_outcome(
-    home: Home, members: Sequence[Manifest], vote: Vote, films: Sequence[Item], progress: Progress
+    bench: Bench, models: Sequence[Classifier], voting: Voting, films: Sequence[Item]
 ) -> Outcome:
-    bench = home.bench(Monitor(progress))
-    return together(
-        [outcome_of(bench, load_model(home, m, progress), films) for m in members], vote
-    )
+    return together([outcome_of(bench, model, films) for model in models], voting)
+
+
+def joint_evidence(
+    bench: Bench, models: Sequence[Classifier], voting: Voting, films: Sequence[Item]
+) -> Evidence:
+    return of_ensemble([gather(bench, model, films) for model in models], voting)
 
 
 def predict_and_keep(
     home: Home, manifest: Manifest, films: Sequence[Record], progress: Progress
 ) -> None:
-    model, ids = load_model(home, manifest, progress), [film.film_id for film in films]
+    (model,), ids = load_models(home, [manifest], progress), [film.film_id for film in films]
     try:
         outcome = outcome_of(home.bench(Monitor(progress)), model, [item(film) for film in films])
-        keep_predictions(home, manifest, model.backbone.runtime, ids, outcome.probabilities)
+        keep_predictions(home, manifest, runtime(), ids, outcome.probabilities)
     finally:
         forget_deleted(home, digests_of(films))
 

@@ -63,8 +63,8 @@ class Recorder:
             }
             if self._given[entry_id] or row.corrects:
                 self._label(connection, film, entry_id, exported=bool(row.sha256))
-        if filed.looks_lateral:
-            self._flag(item.rows[0], "Taken, but it looks like a lateral view.")
+        if filed.flag:
+            self._flag(item.rows[0], f"Taken all the same. {filed.flag}")
         self.rows[filed.film_id] += item.rows
         return filed.film_id
 

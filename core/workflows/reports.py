@@ -7,14 +7,14 @@ from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import jinja2
 import numpy as np
 
 from core.classes import title
 from core.datasets.sheets import csv_text
-from core.evaluation.plots import roc_chart, training_charts
+from core.evaluation.plots import reliability_chart, roc_chart, training_charts
 from core.evaluation.scores import CLASS_TITLES, TITLES, figure
 from core.files import write_whole
 from core.training.outcome import Outcome
@@ -23,13 +23,16 @@ from core.workflows.evaluating import Evaluation, Result, describe_left_out
 from core.workflows.home import Home
 from db import films
 
-HTML = "report.html"
+File = Literal["report.html", "report.json", "predictions.csv", "comparison.csv", "comparison.tex"]
+FILES: tuple[File, ...] = get_args(File)
+HTML: File = "report.html"
 TEMPLATES = Path(__file__).with_name("templates")
 HELPERS = {
     "TITLES": TITLES,
     "CLASS_TITLES": CLASS_TITLES,
     "figure": figure,
     "class_title": title,
+    "reliability_chart": reliability_chart,
     "training_charts": training_charts,
 }
 """What the templates need, here and on the models page."""
@@ -37,22 +40,19 @@ _WORST = 12
 
 
 def write_report(home: Home, actor: Actor, results: Sequence[Result], folder: Path) -> None:
-    for name, text in report_files(home, actor, results).items():
-        write_whole(folder / name, text.encode())
+    for name in FILES:
+        write_whole(folder / name, report_file(home, actor, results, name).encode())
 
 
-def report_files(home: Home, actor: Actor, results: Sequence[Result]) -> dict[str, str]:
-    """They show films and their paths."""
+def report_file(home: Home, actor: Actor, results: Sequence[Result], name: File) -> str:
+    """Two of them show films or their paths."""
     actor.require_admin()
+    plain = {"report.json": as_json, "comparison.csv": as_csv, "comparison.tex": as_latex}
+    if name in plain:
+        return plain[name](results)
     with home.db.read() as connection:
         paths = films.first_paths(connection)
-    return {
-        HTML: _as_html(home, results, paths),
-        "report.json": as_json(results),
-        "predictions.csv": _predictions(results, paths),
-        "comparison.csv": as_csv(results),
-        "comparison.tex": as_latex(results),
-    }
+    return _as_html(home, results, paths) if name == HTML else _predictions(results, paths)
 
 
 def as_json(results: Sequence[Result]) -> str:
@@ -130,7 +130,7 @@ def _as_html(home: Home, results: Sequence[Result], paths: dict[str, str]) -> st
     environment.globals |= HELPERS
     sections = []
     for evaluation, outcome in results:
-        truth = np.array([outcome.classes.index(film.label) for film in outcome.films])
+        truth = outcome.truth
         roc = roc_chart([title(key) for key in outcome.classes], truth, outcome.probabilities)
         sections.append((evaluation, roc, _worst_errors(home, outcome, truth, paths)))
     return environment.get_template(HTML).render(

@@ -11,6 +11,7 @@ from core.annotation.coverage import MOST_FILMS, covering_order, embed
 from core.annotation.ranking import MIN_GROUPS, disagreement, support
 from core.errors import BrokenModel, LightboxError
 from core.models.classifier import Classifier
+from core.models.devices import runtime
 from core.models.head import Readout, probabilities
 from core.progress import Progress, silent
 from core.training.bench import Monitor
@@ -20,7 +21,7 @@ from core.workflows.catalogue import lineup
 from core.workflows.datasets import find_dataset
 from core.workflows.home import Home
 from core.workflows.labelled import digests_of
-from core.workflows.reading_stored import keep_predictions, load_model
+from core.workflows.reading_stored import keep_predictions, load_models
 from db import datasets, scores
 from db.tables import Record
 
@@ -42,11 +43,11 @@ def score_dataset(home: Home, name: str, progress: Progress = silent) -> str:
     # Where imported labels conflict, one is wrong for certain, and a read can settle it.
     clashes = [f for f in films if f.state == State.CONFLICT and f.basis == "imported"]
     _write(home, scores.set_doubt, dataset.id, [(film.film_id, None, 1.0) for film in clashes])
-    for slot in lineup(home).slots:
+    for slot in lineup(home).smallest_first:
         try:
             if slot.manifest is None:
                 raise BrokenModel(slot.problem)
-            model = load_model(home, slot.manifest, progress)
+            (model,) = load_models(home, [slot.manifest], progress)
             reading = partial(progress, f"Reading with {slot.title}")
             features, predictions = _predict(home, model, films, reading)
         except BrokenModel as error:
@@ -86,7 +87,7 @@ def _predict(
             features |= zip(ids, readout.pooled, strict=True)
             if not known.keys() >= set(ids):
                 values = probabilities(readout, model.head.correction)
-                kept = keep_predictions(home, model.manifest, model.backbone.runtime, ids, values)
+                kept = keep_predictions(home, model.manifest, runtime(), ids, values)
                 forget_features(home.features, [f.digest for f in chunk if f.film_id not in kept])
                 known |= kept
     return {film: row for film, row in features.items() if film in known}, known

@@ -120,7 +120,8 @@ def _checked(model: Model) -> Model:
 
 
 def _same_here(home: Home, wanted: Manifest) -> Manifest | None:
-    fields = {"name", "sha256", "members", "parent", "vote", "classes", "preprocessing", "layers"}
+    fields = {"name", "sha256", "members", "parent", "classes", "preprocessing", "layers"}
+    fields |= {"vote", "shares", "temperature", "sure_from"}
     ours = (version.manifest for version in versions(home, True) if not version.problem)
     same = (
         m for m in ours if m and m.model_dump(include=fields) == wanted.model_dump(include=fields)

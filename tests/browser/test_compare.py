@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from io import BytesIO, StringIO
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 from gradio_client import Client, handle_file
 from PIL import Image
 from playwright.sync_api import expect
+from sklearn.datasets import load_sample_image
 
-from tests.films import CLASSES, chest, dicom, encoded, real_chest, real_chest_path, save
+from tests.films import chest, dicom, encoded, real_chest, real_chest_path, save
 from tests.running import SHIPPED, command, copy_of_checkout, lightbox, records, serving, wait_for
 
 
@@ -48,14 +50,15 @@ def test_from_upload_to_heatmap(home_page, server):
     expect(page.get_by_text("none of three diseases was found")).to_be_in_viewport()
     for key in SHIPPED:
         card = page.locator(f"#lb-results [data-model='{key}']")
-        expect(card).to_contain_text("Version 2 · test score")
+        expect(card).to_contain_text(re.compile("new hospitals.*known ones.*Audit", re.S))
         expect(card.locator("img:visible")).to_have_count(1)
+        expect(card.locator(".lb-region")).to_be_visible()
         assert colour(card.locator(".lb-picture")) > 40
     wait_for(lambda: not server.uploads())
 
     page.get_by_role("radio", name="Tuberculosis").check()
-    expect(page.locator("#lb-results img[alt$='for Tuberculosis']:visible")).to_have_count(5)
-    expect(page.locator("#lb-results img:visible")).to_have_count(5)
+    expect(page.locator("#lb-results img[alt$='for Tuberculosis']:visible")).to_have_count(6)
+    expect(page.locator("#lb-results img:visible")).to_have_count(6)
     page.get_by_role("button", name="Enlarge the heatmap of VGG16").click()
     enlarged = page.locator("dialog .lb-picture")
     assert enlarged.bounding_box()["height"] > 500
@@ -64,10 +67,10 @@ def test_from_upload_to_heatmap(home_page, server):
     assert colour(page.locator("#lb-results .lb-picture").first) < 40
 
     page.get_by_role("checkbox", name="VGG16").uncheck()
-    expect(page.locator("#lb-results .lb-card")).to_have_count(4)
-    expect(page.locator("#lb-verdict")).to_contain_text("The mean of 4 models")
+    expect(page.locator("#lb-results .lb-card")).to_have_count(5)
+    expect(page.locator("#lb-verdict")).to_contain_text("The mean of 5 models")
     page.get_by_role("checkbox", name="VGG16").check()
-    expect(page.locator("#lb-results img:visible")).to_have_count(5)
+    expect(page.locator("#lb-results img:visible")).to_have_count(6)
 
 
 def test_row_1_every_bit_depth_reads_the_same_through_the_widget(home_page, tmp_path):
@@ -90,7 +93,7 @@ def test_row_9_page_api_command_and_evaluator_agree(home_page, server, tmp_path)
             dicom(real_chest().astype(np.uint16) * 16, WindowCenter=2200, WindowWidth=3000),
         )
     ]
-    paths += [save(tmp_path / f"{key}.jpg", chest(at, key)) for at, key in enumerate(CLASSES)]
+    paths += [save(tmp_path / f"{trim}.jpg", real_chest(trim)) for trim in (10, 20, 30, 40)]
     home, client = tmp_path / "home", Client(server.url, verbose=False)
     by_command = records(lightbox(home, "predict", *paths, "--format", "jsonl"))
     for path, record in zip(paths, by_command, strict=True):
@@ -107,12 +110,26 @@ def test_row_9_page_api_command_and_evaluator_agree(home_page, server, tmp_path)
     assert (scores["films"], scores["accuracy"]) == (5, 1)
 
 
+def test_row_10_a_photo_is_refused_and_a_sideways_negative_is_put_right(home_page, tmp_path):
+    page, verdict = home_page, home_page.locator("#lb-verdict")
+    upload(page, save(tmp_path / "photo.jpg", load_sample_image("flower.jpg")))
+    expect(verdict).to_contain_text("Not a frontal chest film")
+    expect(page.locator("[data-label], #lb-results img")).to_have_count(0)
+    expect(page.get_by_text("The models know four classes only.")).to_be_visible()
+    upload(page, save(tmp_path / "upright.png", real_chest()))
+    label, probabilities = reading(page, "upright.png")
+    expect(verdict.locator("h2")).to_have_text(re.compile("Unsure|Looks (ab)?normal"))
+    upload(page, save(tmp_path / "turned.png", np.rot90(255 - real_chest())))
+    assert reading(page, "turned.png") == (label, pytest.approx(probabilities, abs=0.02))
+    expect(verdict).to_contain_text("was inverted and sideways")
+
+
 def test_several_files_give_a_table_and_a_csv_in_which_names_stay_text(home_page, tmp_path):
     names = ["=1+1.png", "<img src=x onerror=alert(1)>${7*7}{{value}}.png", "text.jpg"]
     upload(
         home_page,
         *(
-            save(tmp_path / n, "text" if n == "text.jpg" else chest(at))
+            save(tmp_path / n, "text" if n == "text.jpg" else real_chest(at))
             for at, n in enumerate(names)
         ),
     )
@@ -142,12 +159,12 @@ def test_pasting_and_photographing_on_a_phone(home_page, tmp_path):
             clipboardData.items.add(new File([new Uint8Array(bytes)], "pasted.png"));
             document.dispatchEvent(new ClipboardEvent("paste", {clipboardData}));
         }""",
-        list(encoded(chest())),
+        list(encoded(real_chest())),
     )
     pasted = reading(page, "pasted.png")
     with page.expect_file_chooser() as camera:
         page.get_by_role("button", name="Photograph a film").click()
-    camera.value.set_files(save(tmp_path / "photo.png", chest()))
+    camera.value.set_files(save(tmp_path / "photo.png", real_chest()))
     assert reading(page, "photo.png") == pasted
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -159,8 +176,8 @@ def test_row_9_a_damaged_model_is_shown_as_unavailable(page, tmp_path):
     with serving(tmp_path / "home", command(root)) as server:
         page.goto(server.url)
         expect(page.locator("#lb-status")).to_contain_text("VGG16 is unavailable")
-        upload(page, save(tmp_path / "film.png", chest()))
+        upload(page, save(tmp_path / "film.png", real_chest()))
         reading(page, "film.png")
-        expect(page.locator("#lb-verdict")).to_contain_text("Only 1 of the 5 models")
+        expect(page.locator("#lb-verdict")).to_contain_text("Only 1 of the 6 models")
         expect(page.locator("[data-model='vgg16']")).to_contain_text("Unavailable")
         expect(page.locator("#lb-results img:visible")).to_have_count(1)

@@ -41,6 +41,12 @@ def test_a_first_schema_database_is_upgraded_with_its_rows(tmp_path):
         settings.set_main_option("script_location", str(MIGRATIONS))
         command.upgrade(settings, "0001")
         connection.exec_driver_sql("INSERT INTO film_groups VALUES (1, 'test'), (2, 'train')")
+        connection.exec_driver_sql(
+            "INSERT INTO films (digest, width, height, tags, fingerprint, looks_lateral, group_id,"
+            " copy_set, created_at) VALUES ('a', 1, 1, '{}', x'00', 1, 1, 1, '2027-01-01'),"
+            " ('b', 1, 1, '{}', x'00', 0, 2, 2, '2027-01-01')"
+        )
     with Database(tmp_path / "old.db").read() as connection:
         rows = connection.exec_driver_sql("SELECT split, reserved FROM film_groups").all()
-    assert rows == [("test", 1), ("train", 0)]
+        flags = connection.exec_driver_sql("SELECT flag FROM films").scalars().all()
+    assert (rows, flags) == ([("test", 1), ("train", 0)], ["It looks like a lateral view.", None])

@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from functools import partial
 from io import StringIO
 
 import pytest
@@ -9,19 +10,23 @@ from PIL import Image
 
 from core.workflows.home import Home
 from core.workflows.logins import log_in
-from tests.films import chest, class_folders, dicom, save
+from tests.films import chest, class_folders, dicom, real_chest, save
+from tests.gates import open_gate_in
 from tests.running import ROOT, SHIPPED, copy_of_checkout, lightbox, records
 
 
 def test_import_train_evaluate_predict_export(tmp_path):
+    root = copy_of_checkout(tmp_path / "checkout")
+    open_gate_in(root / "checkpoints")
+    run = partial(lightbox, root=root)
     home, films = tmp_path / "home", class_folders(tmp_path / "My Films", 20, ["covid", "normal"])
     save(films / "covid" / "\x1b[31mnote.jpg", "text")
-    imported = lightbox(home, "import", films, "--report", tmp_path / "report.csv")
+    imported = run(home, "import", films, "--report", tmp_path / "report.csv")
     assert "left out: covid/\\x1b[31mnote.jpg: The file is not a PNG" in imported.stdout
     assert "Importing: 41 of 41" in imported.stderr
     assert "note.jpg" in (tmp_path / "report.csv").read_text()
 
-    lightbox(
+    run(
         home,
         "train",
         "probe",
@@ -34,7 +39,7 @@ def test_import_train_evaluate_predict_export(tmp_path):
     )
     listed = {
         row["name"]: row
-        for row in json.loads(lightbox(home, "models", "list", "--format", "json").stdout)
+        for row in json.loads(run(home, "models", "list", "--format", "json").stdout)
     }
     assert {name for name, row in listed.items() if row["served"]} == {*SHIPPED, "ensemble"}
     assert [listed["mine"][key] for key in ("version", "backbone", "recipe", "head")] == [
@@ -44,7 +49,7 @@ def test_import_train_evaluate_predict_export(tmp_path):
         "pooled",
     ]
     scores = json.loads(
-        lightbox(home, "evaluate", "mine", "--dataset", "My Films", "--format", "json").stdout
+        run(home, "evaluate", "mine", "--dataset", "My Films", "--format", "json").stdout
     )
     assert scores["balanced_accuracy"] == listed["mine"]["balanced_accuracy"] == 1
 
@@ -54,7 +59,7 @@ def test_import_train_evaluate_predict_export(tmp_path):
     save(new / "ct", dicom(chest(), Modality="CT"))
     save(new / "empty.png", b"")
     read = records(
-        lightbox(
+        run(
             home,
             "predict",
             new,
@@ -77,11 +82,11 @@ def test_import_train_evaluate_predict_export(tmp_path):
         "1-2.mine.png": (160, 176),
     }
     table = csv.DictReader(
-        StringIO(lightbox(home, "predict", new, "--model", "mine", "--format", "csv").stdout)
+        StringIO(run(home, "predict", new, "--model", "mine", "--format", "csv").stdout)
     )
     assert [row["mine:label"] for row in table] == ["", "", "covid", "normal"]
 
-    lightbox(home, "export", tmp_path / "out.csv")
+    run(home, "export", tmp_path / "out.csv")
     rows = list(csv.DictReader(StringIO((tmp_path / "out.csv").read_text())))
     assert len(rows) == 40
     assert {"path", "sha256", "label", "source", "patient", "split"} <= set(rows[0])
@@ -106,7 +111,7 @@ def test_row_9_without_sound_weights_there_is_no_reading(tmp_path):
     (root / "checkpoints/vgg16/weights.safetensors").write_bytes(b"junk")
     (root / "checkpoints/resnet50/manifest.json").unlink()
     offline = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
-    film = save(tmp_path / "film.png", chest())
+    film = save(tmp_path / "film.png", real_chest())
     (record,) = records(
         lightbox(
             tmp_path / "home", "predict", film, "--format", "jsonl", root=root, status=1, **offline
@@ -119,7 +124,7 @@ def test_row_9_without_sound_weights_there_is_no_reading(tmp_path):
 
 
 def test_a_first_download_reports_its_progress(tmp_path):
-    film = save(tmp_path / "film.png", chest())
+    film = save(tmp_path / "film.png", real_chest())
     result = lightbox(
         tmp_path / "home",
         "predict",

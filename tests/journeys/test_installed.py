@@ -49,7 +49,7 @@ def test_an_install_adds_one_name_and_serves_and_predicts(tmp_path, origin):
     record = json.loads(run(program, *arguments, cwd=film.parent, env=environment(home)))
     with serving(home, [str(program)]) as server:
         served = Client(server.url, verbose=False).predict(handle_file(film), api_name="/predict")
-    assert list(served["models"]) == SHIPPED
+    assert set(served["models"]) == set(SHIPPED)
     assert served["models"]["mobilenetv2"]["probabilities"] == pytest.approx(
         record["probabilities"], abs=1e-4
     )

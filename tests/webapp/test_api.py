@@ -21,7 +21,7 @@ def ask(server):
 def test_the_record_is_the_documented_one(ask, tmp_path):
     film = save(tmp_path / "film.png", real_chest())
     record = ask(film)
-    assert (record["file"], list(record["models"])) == ("film.png", SHIPPED)
+    assert (record["file"], set(record["models"])) == ("film.png", set(SHIPPED))
     assert record["ensemble"]["name"] == "ensemble"
     assert sum(record["probabilities"].values()) == pytest.approx(1)
     assert ask(film, ["vgg16"])["probabilities"] == record["models"]["vgg16"]["probabilities"]
@@ -31,8 +31,8 @@ def test_the_record_is_the_documented_one(ask, tmp_path):
 
 def test_row_13_eight_at_once_equal_the_serial_results(ask, server, tmp_path):
     paths = [
-        save(tmp_path / "a/film.png", chest(1)),
-        save(tmp_path / "b/film.png", chest(2, "covid")),
+        save(tmp_path / "a/film.png", real_chest(1)),
+        save(tmp_path / "b/film.png", real_chest(30)),
     ]
     paths.append(save(tmp_path / "c/film.png", encoded(chest())[:999]))
     serial = [ask(path) for path in paths]
@@ -43,7 +43,7 @@ def test_row_13_eight_at_once_equal_the_serial_results(ask, server, tmp_path):
 
 
 def test_row_29_an_upload_leaves_no_trace(ask, server, tmp_path):
-    data = dicom(chest(), PatientName="ZZPLANTED", PatientID="ZZPLANTED")
+    data = dicom(real_chest(), PatientName="ZZPLANTED", PatientID="ZZPLANTED")
     assert ask(save(tmp_path / "whole.dcm", data))["label"]
     assert ask(save(tmp_path / "cut.dcm", data[:2000]))["status"] == "error"
     assert not [p for p in server.home.rglob("*") if p.is_file() and b"ZZPLANTED" in p.read_bytes()]

@@ -82,7 +82,8 @@ class ComparePage:
             self._tools = _html(_toolbar(lineup), "lb-tools")
         self._cards = _html(cards, "lb-results")
         self._film = _html("", "lb-film")
-        _html(render("footer.html", standard=STANDARD, days=offers.KEPT_FOR.days))
+        days = offers.KEPT_FOR.days
+        _html(render("footer.html", standard=STANDARD, days=days, gate=self._home.gate.record))
         self._seen = gr.State(None, time_to_live=3600)
         self._timer = gr.Timer(1)
 
@@ -139,7 +140,7 @@ class ComparePage:
                 message = f"One of the names is no served model. These are: {', '.join(known)}."
                 raise gr.Error(message, print_exception=False)
             slots = _ticked(predictor.lineup, models or known)
-            ((_, findings),) = predict_files(predictor, files, slots)
+            ((_, findings),) = predict_files(self._home.gate, predictor, files, slots)
         return read_together(findings, predictor.lineup, slots).record()
 
     def _open(self) -> Update:
@@ -162,7 +163,7 @@ class ComparePage:
             if lineup is not before:  # There has been a promotion since.
                 fresh |= self._controls(lineup, chosen)
             if len(files) == 1:
-                film, findings = examine(*files[0])
+                film, findings = examine(self._home.gate, *files[0])
             elif len(files) > MAX_FILES:
                 reason = f"That is {len(files)} files. Add up to {MAX_FILES} at a time."
                 film, findings = None, Findings("", ("error", reason))
@@ -183,7 +184,9 @@ class ComparePage:
     ) -> Iterator[Update]:
         done: list[Findings] = []
         drawn = time.monotonic()
-        for _, findings in predict_files(predictor, files, chosen, patience=PATIENCE):
+        for _, findings in predict_files(
+            self._home.gate, predictor, files, chosen, patience=PATIENCE
+        ):
             done.append(findings)
             if time.monotonic() - drawn > _REDRAW_SECONDS:
                 yield self._show(predictor.lineup, done, len(files), chosen, busy=True)

@@ -1,6 +1,6 @@
 """Every model version: its scores, how it compares with what is served, and promotion."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -20,10 +20,6 @@ from webapp.components.responses import AtHome, Id, Tick, Who, attachment, done,
 router = APIRouter(prefix="/admin/models")
 
 _CHANGES_SHOWN = 48
-
-ReportFile = Literal[
-    "report.html", "report.json", "predictions.csv", "comparison.csv", "comparison.tex"
-]
 
 
 def _named(home: AtHome, model: str) -> ModelRef:
@@ -112,12 +108,12 @@ def snapshot(home: AtHome, actor: Who, ref: Named) -> Response:
 
 
 @router.post("/try")
-async def try_film(request: Request, actor: Who, ref: Named) -> dict[str, str]:
+async def try_film(request: Request, home: AtHome, actor: Who, ref: Named) -> dict[str, str]:
     """The film is held in memory alone."""
 
     def read(data: bytes) -> str:
         live = request.app.state.models
-        picture, both = try_candidate(live.trying(actor, ref), live.current(), data)
+        picture, both = try_candidate(home.gate, live.trying(actor, ref), live.current(), data)
         sides = [(lineup, read_together(findings, lineup)) for lineup, findings in both]
         return render("staff/trial.html", picture=picture, sides=sides, ref=ref)
 
@@ -145,11 +141,11 @@ def report(
     model: Annotated[list[str], Query()],
     films: str,
     whole: bool = False,
-    file: ReportFile = "report.html",
+    file: reports.File = reports.HTML,
     save: bool = False,
 ) -> Response:
     """Made anew from cached features, so that no stored report outlives a deleted film."""
-    text = reports.report_files(home, actor, evaluate(home, model, films, whole))[file]
+    text = reports.report_file(home, actor, evaluate(home, model, films, whole), file)
     shown = file == reports.HTML and not save
     headers = None if shown else attachment(f"lightbox-{file}")
     return Response(text, headers=headers, media_type="text/html" if shown else "text/plain")

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from core.evaluation.calibration import fit_temperature
 from core.evaluation.metrics import difference, score
-from core.evaluation.voting import combine
+from core.evaluation.voting import Voting
 
 
 def test_scores_match_a_count_by_hand():
@@ -21,15 +20,6 @@ def test_scores_match_a_count_by_hand():
     assert (absent.films, absent.specificity, absent.precision) == (0, 0.75, 0)
     assert absent.sensitivity is absent.roc_auc is None
     assert scores.accuracy_by_source == pytest.approx({"x": 1, "y": 2 / 3})
-
-
-@pytest.mark.parametrize("overconfidence", [0.7, 1, 3])
-def test_the_temperature_undoes_overconfidence(overconfidence):
-    rng = np.random.default_rng(0)
-    logits = rng.normal(0, 2, (4000, 4))
-    targets = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    temperature, _ = fit_temperature(logits * overconfidence, targets, np.ones(4000))
-    assert temperature == pytest.approx(overconfidence, rel=0.08)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -78,6 +68,6 @@ def test_a_difference_is_paired():
 @given(st.integers(0, 10**6), st.integers(2, 6))
 def test_a_plurality_wins_and_the_mean_breaks_a_tie(seed, count):
     members = np.random.default_rng(seed).dirichlet(np.ones(4) / 2, count)
-    ballots, joint = np.bincount(members.argmax(axis=1), minlength=4), combine(members, "plurality")
+    ballots, joint = np.bincount(members.argmax(axis=1), minlength=4), Voting("plurality")(members)
     assert joint.sum() == pytest.approx(1)
     assert joint.argmax() == max(range(4), key=lambda at: (ballots[at], members[:, at].mean()))

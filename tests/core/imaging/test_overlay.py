@@ -2,7 +2,7 @@ import numpy as np
 from PIL import Image
 
 from core.imaging.overlay import heat_layer, overlay
-from core.imaging.preprocessing import Region
+from core.imaging.region import Region
 
 PEAK = np.zeros((7, 7), np.float32)
 PEAK[1, 5] = 1

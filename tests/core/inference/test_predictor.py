@@ -13,6 +13,7 @@ from core.workflows.catalogue import lineup
 from core.workflows.home import Home
 from core.workflows.predicting import predict_files
 from tests.films import CLASSES, chest, save
+from tests.gates import OPEN
 
 
 def loaded(home, names=("pair",)):
@@ -22,7 +23,7 @@ def loaded(home, names=("pair",)):
 
 
 def read(predictor, path, **options):
-    ((_, findings),) = predict_files(predictor, [(path, path.name)], heatmaps=True, **options)
+    ((_, findings),) = predict_files(OPEN, predictor, [(path, path.name)], heatmaps=True, **options)
     return read_together(findings, predictor.lineup)
 
 

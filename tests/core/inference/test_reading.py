@@ -2,16 +2,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.imaging.preprocessing import Region
+from core.imaging.region import Region
 from core.inference.lineup import Lineup, Slot
 from core.inference.reading import Findings, Prediction, read_together
 from core.models.manifest import ModelRef
 from tests.films import CLASSES
 
 
-def together(*votes, doubt=None):
+def together(*votes, doubt=None, shares=()):
     keys = [f"m{at}" for at in range(len(votes))]
-    slots = [Slot(key, ModelRef(name=key, version="1"), None, True) for key in keys]
+    slots = [
+        Slot(key, ModelRef(name=key, version="1"), None, share)
+        for key, share in zip(keys, shares or [1] * len(keys), strict=True)
+    ]
     predictions = {
         key: Prediction("1", "test", vote, Region()) for key, vote in zip(keys, votes, strict=True)
     }
@@ -43,7 +46,9 @@ SURE, OTHER = {"covid": 0.9, "normal": 0.1}, {"covid": 0.4, "normal": 0.6}
     ("reading", "status", "reason"),
     [
         (together(SURE, SURE, OTHER), "ok", ""),
-        (together(SURE, OTHER, OTHER), "unsure", "half of the models"),
+        (together(SURE, OTHER, OTHER, shares=(1, 0.2, 0.2)), "ok", ""),
+        (together(SURE, OTHER, shares=(1, 0)), "ok", ""),
+        (together(SURE, OTHER, OTHER), "unsure", "disagree"),
         (together({"covid": 0.4, "pneumonia": 0.3, "normal": 0.3}), "unsure", "50 %"),
         (together(SURE, {"covid": 0.9, "other": 0.1}), "unsure", "different classes"),
         (together(SURE, doubt="A lateral."), "unsure", "A lateral."),

@@ -5,8 +5,11 @@ from PIL import Image
 
 from core.inference.predictor import Predictor
 from core.inference.reading import read_together
-from core.models.head import Head
+from core.models.backbone import Backbone
+from core.models.head import Head, state_of
+from core.models.manifest import BACKBONE
 from core.models.networks import Network
+from core.models.tensors import expanded, part
 from core.training.augmentation import random_copy
 from core.training.bench import Monitor
 from core.training.recipes import ABOUT, RECIPES, settings_of
@@ -14,6 +17,7 @@ from core.workflows.catalogue import lineup, members_of
 from core.workflows.evaluating import evaluate
 from core.workflows.predicting import predict_files
 from tests.films import chest, save
+from tests.gates import OPEN
 from tests.training import train
 
 TINY = {
@@ -26,6 +30,16 @@ TINY = {
     "two-stage": {"warm_up_epochs": 2, "epochs": 2, "size": 160},
     "fine-tune": {"epochs": 4, "size": 96},
     "best": {"epochs": 1, "size": 64, "probes": "test_resnet", "vote": "plurality"},
+    "robust": {
+        "epochs": 4,
+        "backbones": "dinov2-small",
+        "size": 112,
+        "probes": "test_resnet",
+        "probe_share": 0.5,
+        "blocks": 3,
+        "frozen_blocks": 1,
+        "transformer_rate": 0.2,
+    },
 }
 
 
@@ -49,7 +63,7 @@ def test_every_recipe_learns_and_its_model_answers_with_a_heatmap(own, tmp_path,
     predictor = Predictor(own.models, lineup(own, ["m"]))
     predictor.load()
     film = own.films.path(outcome.films[0].digest)
-    ((_, findings),) = predict_files(predictor, [(film, "")], heatmaps=True)
+    ((_, findings),) = predict_files(OPEN, predictor, [(film, "")], heatmaps=True)
     reading = read_together(findings, predictor.lineup)
     assert list(reading.probabilities.values()) == pytest.approx(outcome.probabilities[0], abs=1e-3)
     for member in members_of(own, [manifest.ref]):
@@ -59,12 +73,24 @@ def test_every_recipe_learns_and_its_model_answers_with_a_heatmap(own, tmp_path,
     assert not list(own.checkpoints.iterdir())
 
 
+def test_a_transformer_keeps_its_first_blocks_frozen_and_is_saved_in_8_bits(own):
+    settings = TINY["robust"] | {"probes": "", "epochs": 1}
+    manifest = train(own, "robust", "drawn", **settings)
+    ours = expanded(part(BACKBONE, own.models.weights(manifest)))
+    public = state_of(Backbone.public(manifest.backbone.name, 112).build())
+    moved = [abs(ours[key] - public[key]).max() for key in ours if key.endswith("qkv.bias")]
+    assert sorted(change > 0 for change in moved) == [False, True, True]
+    first = "body.blocks.0.attn.qkv.weight"
+    assert abs(ours[first] - public[first]).max() < abs(public[first]).max() / 250
+    assert manifest.backbone.size < sum(value.nbytes for value in ours.values()) / 2
+
+
 def test_a_crop_keeps_the_aspect_and_says_where_it_read(own, tmp_path):
     train(own, dataset="drawn", fit="crop", epochs=1)
     predictor = Predictor(own.models, lineup(own, ["m"]))
     predictor.load()
     ((_, findings),) = predict_files(
-        predictor, [(save(tmp_path / "f.png", chest(size=(200, 400))), "")]
+        OPEN, predictor, [(save(tmp_path / "f.png", chest(size=(200, 400))), "")]
     )
     assert findings.predictions["m"].region == (0.25, 0, 0.75, 1)
 

@@ -57,11 +57,11 @@ def test_a_report_holds_every_figure_and_keeps_names_as_text(own, tmp_path):
     save(folder / "covid/1.png", chest(9001, "covid"))
     import_films(own, folder, "<i>ward", label="normal", source="<u>there")
     results = evaluate(own, ["a", "pair"], "<i>ward", whole=True)
-    files = reports.report_files(own, OPERATOR, results)
+    files = {name: reports.report_file(own, OPERATOR, results, name) for name in reports.FILES}
     html = files["report.html"]
     assert not any(tag in html for tag in ("<b>", "<i>", "<u>", "<script", 'src="http'))
     errors = sum(round(each.films * (1 - each.accuracy)) for each, _ in results)
-    assert (html.count("data:image/jpeg"), html.count("<svg")) == (errors, 3 + 5) != (0, 8)
+    assert (html.count("data:image/jpeg"), html.count("<svg")) == (errors, 4 + 6) != (0, 10)
     assert [each["model"] for each in json.loads(files["report.json"])] == ["a", "pair"]
     rows = list(csv.DictReader(files["predictions.csv"].splitlines()))
     assert (len(rows), sum(row["label"] != row["prediction"] for row in rows)) == (12, errors)

@@ -10,7 +10,8 @@ from PIL import Image
 from core.errors import LightboxError
 from core.workflows.home import Home
 from core.workflows.importing import import_films
-from tests.films import chest, class_folders, dicom, dicom_report, encoded, save
+from tests.films import chest, class_folders, dicom, dicom_report, encoded, real_chest, save
+from tests.gates import REAL
 from tests.stored import events, export, exported, table
 
 
@@ -76,17 +77,18 @@ def test_row_17_copies_merge_share_a_split_and_conflicts_are_held(home, tmp_path
 
 
 def test_row_19_every_row_is_taken_or_reported(home, tmp_path):
-    save(tmp_path / "lateral.png", chest(1, lateral=True))
+    home.gate = REAL
+    save(tmp_path / "lateral.png", real_chest()[:, :220])
     save(tmp_path / "tagged.dcm", dicom(chest(2), ViewPosition="LL"))
-    save(tmp_path / "bare.png", chest(3))
+    save(tmp_path / "bare.png", real_chest())
     save(tmp_path / "cut.png", encoded(chest(4))[:900])
     names = ["lateral.png", "tagged.dcm", "bare", "missing.png", "cut.png"]
     text = "filename,finding,view\n" + "".join(f"{name},covid,PA\n" for name in names)
     report = import_films(home, save(tmp_path / "t.csv", text))
     assert list(exported(home)) == ["lateral.png", "bare.png"]
     remarks = {remark.place[-5:]: f"{remark.kind}: {remark.reason}" for remark in report.remarks}
+    assert remarks.pop("row 2").startswith("flagged: Taken all the same.")
     assert remarks == {
-        "row 2": "flagged: Taken, but it looks like a lateral view.",
         "row 3": "left out: The DICOM header says that this is a lateral view, not a frontal one.",
         "row 5": "left out: The file does not exist.",
         "row 6": "left out: The PNG file is cut short or damaged.",

@@ -1,0 +1,111 @@
+"""Reading a sample of films with and without their lungs, for the audit."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from core.evaluation.audit import Audit
+from core.evaluation.calibration import calibrated, fit_offsets
+from core.evaluation.metrics import balanced_accuracy
+from core.evaluation.voting import Voting
+from core.imaging.lung_field import LungField
+from core.imaging.region import Region
+from core.models.classifier import Classifier
+from core.models.inputs import square_of
+from core.models.lungs import SHA256, sight_of
+from core.training.bench import Bench
+from core.training.feature_cache import FeatureCache
+from core.training.features import feature_key, fill
+from core.training.outcome import Outcome, end_to_end, together
+from core.training.snapshot import Item
+
+MOST_FILMS = 120
+
+_Prepared = tuple[list[np.ndarray], Region, LungField]
+
+
+class Evidence(NamedTuple):
+    whole: Outcome
+    hidden: Outcome
+    heat: np.ndarray
+    """For each film: all of its heat, the part on lung, and the lungs' share of the map."""
+
+    def audit(self) -> Audit:
+        truth, (total, on_lung, area) = self.whole.truth, self.heat.T
+        whole, hidden = (balanced_accuracy(truth, o.probabilities.argmax(1)) for o in self[:2])
+        return Audit(
+            films=len(truth),
+            chance=1 / len(set(truth)),
+            whole=whole,
+            lungs_hidden=hidden,
+            heat_in_lungs=on_lung.sum() / total.sum() if total.any() else None,
+            lung_area=area.mean(),
+        )
+
+
+def gather(
+    bench: Bench, model: Classifier, films: Sequence[Item], most: int = MOST_FILMS
+) -> Evidence:
+    """On as many of each class, first by their hashes, so that a later audit finds them cached."""
+    from core.models.gradcam import grad_cam  # Slow to load.
+
+    classes, ordered = model.manifest.classes, sorted(films, key=lambda f: (f.label, f.digest))
+    each = max(1, most // len({film.label for film in films}))
+    films = [f for _, some in groupby(ordered, lambda f: f.label) for f in islice(some, each)]
+    maps, without, lungs = _maps(bench, model, [film.digest for film in films])
+    whole = Outcome(classes, films, model.head.probabilities(maps))
+    heat = grad_cam(model.head, maps, whole.probabilities.argmax(axis=1).tolist())
+    heat /= heat.sum(axis=(1, 2), keepdims=True) + 1e-9
+    sums = [heat.sum(axis=(1, 2)), (heat * lungs).sum(axis=(1, 2)), lungs.mean(axis=(1, 2))]
+    # Blank lungs look like one class to most models, which would hide what else they can tell.
+    logits, present = model.head(without).double().numpy(), np.unique(whole.truth)
+    logits = logits[:, present] - logits[:, present].mean(axis=0)
+    hidden = np.zeros_like(whole.probabilities)
+    hidden[:, present] = calibrated(logits + fit_offsets(logits, whole.truth))
+    return Evidence(whole, Outcome(classes, films, hidden), np.stack(sums, axis=1))
+
+
+def of_ensemble(members: Sequence[Evidence], voting: Voting) -> Evidence:
+    whole, hidden, heat = zip(*members, strict=True)
+    return Evidence(together(whole, voting), together(hidden, voting), voting.mean(np.stack(heat)))
+
+
+def of_folds(folds: Sequence[Evidence]) -> Evidence:
+    whole, hidden, heat = zip(*folds, strict=True)
+    return Evidence(end_to_end(whole), end_to_end(hidden), np.concatenate(heat))
+
+
+def _maps(
+    bench: Bench, model: Classifier, digests: Sequence[str]
+) -> tuple[torch.Tensor, torch.Tensor, np.ndarray]:
+    """Feature maps with the lungs and without, and how much of each cell is lung."""
+    backbone, preprocessing = model.backbone, model.preprocessing
+
+    def prepare(digest: str) -> _Prepared:
+        film = bench.load(digest)
+        lungs = sight_of(film).lungs
+        squares, regions = zip(
+            *(square_of(preprocessing, film, hide) for hide in (False, True)), strict=True
+        )
+        return [preprocessing.normalised(square) for square in squares], regions[0], lungs
+
+    def compute(batch: list[_Prepared]) -> np.ndarray:
+        rows = []
+        for pair, region, lungs in batch:
+            maps = backbone(pair).clamp(-65000, 65000).numpy()
+            side = maps.shape[-1]
+            rows.append(np.r_[side, lungs.or_middle().within(region, side).ravel(), maps.ravel()])
+        return np.stack(rows)
+
+    key = feature_key(backbone, preprocessing, f"lungs filled {SHA256}", torch.float32)
+    with closing(FeatureCache(bench.features, backbone.ref.name, key, np.float16)) as cache:
+        fill(bench, cache, f"Auditing {model.manifest.title}", digests, prepare, compute)
+        rows = np.stack([cache.get(digest) for digest in digests])
+    side = int(rows[0, 0])
+    planes = torch.from_numpy(rows[:, 1:]).float().reshape(len(rows), -1, side, side)
+    whole, hidden = planes[:, 1:].chunk(2, dim=1)
+    return whole, hidden, planes[:, 0].numpy()
