@@ -23,6 +23,9 @@ TERMS = (
 def main(wanted: str) -> None:
     home = Home()
     ensemble = home.models.manifest(resolve(home, wanted))
+    for voter in (ensemble, *map(home.models.manifest, ensemble.voters)):
+        if not voter.audit or voter.audit.finding == "shortcut":
+            sys.exit(f"{voter.ref} has no audit, or is mostly shortcut.")
     last = {ref.name: ref.numbers[0] for ref in home.models.shipped()}
     shipped = []
     for manifest in [*map(home.models.manifest, ensemble.members), ensemble]:

@@ -68,9 +68,9 @@ class Plain:
             )
 
 
-def ours(gate, predictor, path):
+def ours(home, predictor, path):
     """All that the server does for the page, with a heatmap for each of the four classes."""
-    ((film, findings),) = predict_files(gate, predictor, [(path, path.name)], heatmaps=True)
+    ((film, findings),) = predict_files(home, predictor, [(path, path.name)], heatmaps=True)
     assert len(findings.predictions) == len(predictor.lineup.slots)
     render("film.html", picture=shown(film))
     results([findings], 1, predictor.lineup, predictor.lineup.slots)
@@ -111,7 +111,7 @@ def main(folder, paths):
         page.goto(server.url)
         sides = {
             "plain": plain,
-            "Lightbox": lambda path: ours(home.gate, predictor, path),
+            "Lightbox": lambda path: ours(home, predictor, path),
             "API": lambda path: client.predict(handle_file(path), api_name="/predict"),
             "page": lambda path: through_page(page, path),
         }

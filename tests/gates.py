@@ -14,6 +14,9 @@ class OpenGate(Gate):
     def __call__(self, film):
         return Admission(film)
 
+    def upright(self, film):
+        return film
+
 
 OPEN = OpenGate(REAL.rules)
 

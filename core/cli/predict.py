@@ -51,7 +51,7 @@ def predict(
     table: list[list[object]] = [["file", "status", "label", *models.classes, "agree", "reason"]]
     any_read = False
     results = predict_files(
-        home.gate, predictor, ((path, str(path)) for path in files), heatmaps=bool(pictures)
+        home, predictor, ((path, str(path)) for path in files), heatmaps=bool(pictures)
     )
     with progress_bars(style == "table" or not sys.stdout.isatty()) as progress:
         for done, (film, findings) in enumerate(results, 1):

@@ -35,19 +35,25 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score models on a dataset's test split, without the films that any of them trained on."""
+    from core.training.bench import Monitor
     from core.workflows import evaluating, reports
     from core.workflows.actors import OPERATOR
     from core.workflows.home import Home
 
     home = Home()
-    with progress_bars() as progress:
-        results = evaluating.evaluate(home, models, dataset, whole, progress)
-        if new_sources:
-            from core.training.bench import Monitor
-            from core.workflows.experiments import at_new_sources  # Loads torch.
+    if new_sources:
+        from core.workflows import experiments  # Loads torch.
 
-            for each, _ in results:
-                each.new_sources = at_new_sources(home, each, new_sources, Monitor(progress, warn))
+        for model in models:
+            experiments.with_a_recipe(home, model)
+    with progress_bars() as progress:
+        results, monitor = (
+            evaluating.evaluate(home, models, dataset, whole, progress),
+            Monitor(progress, warn),
+        )
+        for each, _ in results:
+            if new_sources:
+                each.new_sources = experiments.at_new_sources(home, each, new_sources, monitor)
     if style == "table":
         print_results(home, results, report)
         say(f"Films left out: {evaluating.describe_left_out(results[0].evaluation.left_out)}")

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-import numpy as np
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from core.evaluation.calibration import MIN_FILMS
 
@@ -22,24 +21,23 @@ class Audit(BaseModel):
     films: int
     chance: float
     whole: float
-    lungs_hidden: float
+    lungs_hidden: float = Field(ge=0, le=1)
     """Both are balanced accuracies, on the same films."""
     heat_in_lungs: float | None
     """The mean share of the heatmap, for the class that was chosen."""
     lung_area: float
     """What an even heatmap would give."""
 
-    @property
-    def kept(self) -> float:
-        """The share of the lead over chance that is left when the lungs are hidden."""
-        return float(np.clip((self.lungs_hidden - self.chance) / (self.whole - self.chance), 0, 1))
-
     @computed_field  # type: ignore[prop-decorator]
     @property
     def finding(self) -> Finding:
         if self.films < MIN_FILMS or self.whole - self.chance < _LEAST_LEAD:
             return "unknown"
-        return "shortcut" if self.kept > _MOSTLY else "mixed" if self.kept > _PARTLY else "lungs"
+        lead, kept = self.whole - self.chance, self.lungs_hidden - self.chance
+        error = (self.lungs_hidden * (1 - self.lungs_hidden) / self.films) ** 0.5
+        if kept - error > _MOSTLY * lead:
+            return "shortcut"
+        return "mixed" if kept > _PARTLY * lead else "lungs"
 
     @property
     def headline(self) -> str:

@@ -4,17 +4,21 @@ import numpy as np
 
 LEAST = 0.5
 WANTED_ACCURACY, LEAST_SHARE = 0.9, 0.4
-_THRESHOLDS = np.arange(100 * LEAST, 100) / 100
 
 
-def fit_threshold(confidence: np.ndarray, right: np.ndarray) -> float:
+def least(classes: int) -> float:
+    """Of two classes, one always has half."""
+    return round(max(LEAST, 1 / classes + 0.25), 2)
+
+
+def fit_threshold(confidence: np.ndarray, right: np.ndarray, classes: int) -> float:
     """The lowest above which the wanted accuracy is reached.
 
     It rises no further than leaves the least share of films `ok`: a model that is always unsure
     tells nothing, and its card says what `ok` is worth.
     """
-    chosen = LEAST
-    for threshold in _THRESHOLDS if len(right) else ():
+    chosen = least(classes)
+    for threshold in np.arange(round(100 * chosen), 100) / 100 if len(right) else ():
         sure = confidence >= threshold
         if sure.mean() < LEAST_SHARE:
             break

@@ -9,13 +9,13 @@ _BANDS = {0.87: 2.8, 1.74: 3.2, 3.48: 4.4, 6.96: 6.0, 13.92: 7.2}
 _REST = 25
 
 
-def levelled(square: Image.Image, lungs: np.ndarray) -> Image.Image:
-    """Each band is scaled to a set strength within the lungs. `lungs` weighs the pixels."""
-    rest, weights = np.asarray(square, np.float32), lungs + 1e-6
-    result = np.full_like(rest, 128.5)
+def levelled(square: Image.Image, lungs: np.ndarray, like: Image.Image) -> Image.Image:
+    """Each band is scaled by what gives `like` a set strength within the lungs."""
+    rests = np.array([square] if like is square else [square, like], np.float32)
+    result, weights = np.full_like(rests[0], 128.5), lungs + 1e-6
     for blur, strength in _BANDS.items():
-        coarser = gaussian_filter(rest, blur * square.width / 196, truncate=2.5)
-        band, rest = rest - coarser, coarser
-        result += band * strength / (np.average(abs(band), weights=weights) + 0.16)
-    result += (rest - rest.mean()) * _REST / (rest.std() + 0.01)
+        coarser = gaussian_filter(rests, blur * square.width / 196, truncate=2.5, axes=(1, 2))
+        bands, rests = rests - coarser, coarser
+        result += bands[0] * strength / (np.average(abs(bands[-1]), weights=weights) + 0.16)
+    result += (rests[0] - rests[-1].mean()) * _REST / (rests[-1].std() + 0.01)
     return Image.fromarray(result.clip(0, 255).astype(np.uint8))

@@ -36,10 +36,12 @@ class Preprocessing(BaseModel):
             region = Region(across, down, 1 - across, 1 - down)
         elif self.fit == "lungs":
             region = lungs().region or region
-        square = region.cut(film.picture, self.size)
+        square = whole = region.cut(film.picture, self.size)
+        if hide_lungs:  # First, since levelling spreads what is in the lungs beyond their edge.
+            square = lungs().or_middle().hidden(whole, region)
         if self.level:
-            square = levelled(square, lungs().or_middle().within(region, self.size))
-        return lungs().or_middle().hidden(square, region) if hide_lungs else square, region
+            square = levelled(square, lungs().or_middle().within(region, self.size), whole)
+        return square, region
 
     def normalised(self, square: Image.Image) -> np.ndarray:
         mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]

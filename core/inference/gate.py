@@ -79,6 +79,13 @@ class Gate:
         _, pose, refusal, _ = self(film)
         return refusal or (f"It looks {pose.words}." if pose.words else None)
 
+    def upright(self, film: Radiograph) -> Radiograph:
+        """A stored film as it is read. What is no chest film either way stays as it is."""
+        if self._pose(film) == Pose():
+            return film
+        admission = self(film)
+        return film if admission.refusal else admission.film
+
     def __call__(self, film: Radiograph) -> Admission:
         seen = self.see(film)
         return Admission(seen.film, seen.pose, *self.judge(self.measure(seen.whole, seen.close)))
@@ -86,9 +93,7 @@ class Gate:
     def see(self, film: Radiograph) -> Seen:
         from core.models.lungs import SIDE, look, sight_of  # Loads torch.
 
-        first = sight_of(film).features
-        turns, (negative,) = self._linear("turns", first), self._linear("negative", first)
-        pose = Pose(int(turns.argmax()), bool(negative > 0))
+        pose = self._pose(film)
         film = pose.righted(film)
         lungs, whole = sight_of(film)
         (close,) = look([(lungs.region or Region()).cut(film.picture, SIDE)])
@@ -117,6 +122,12 @@ class Gate:
     @property
     def record(self) -> Record:
         return Record(*self.rules["record"].tolist())
+
+    def _pose(self, film: Radiograph) -> Pose:
+        from core.models.lungs import sight_of  # Loads torch.
+
+        turns, negative = (self._linear(n, sight_of(film).features) for n in ("turns", "negative"))
+        return Pose(int(turns.argmax()), bool(negative[0] > 0))
 
     def _linear(self, name: str, features: np.ndarray) -> np.ndarray:
         return self.rules[f"{name}.weight"] @ features + self.rules[f"{name}.bias"]

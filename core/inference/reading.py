@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from core.classes import in_order
-from core.evaluation.certainty import LEAST
+from core.evaluation.certainty import LEAST, least
 from core.evaluation.voting import Voting
 from core.imaging.overlay import heat_layer
 from core.imaging.region import Region
@@ -109,11 +109,12 @@ def read_together(
     if ensemble and {slot.ref for slot in answered} != set(ensemble.voters):
         ensemble = None
     rule = ensemble.voting if ensemble else Voting()
-    rule = rule._replace(shares=tuple(slot.share or 1 for slot in answered))
+    shares = ensemble.shares_by_member if ensemble else {s.ref: s.share or 1 for s in answered}
+    rule = rule._replace(shares=tuple(shares[slot.ref] for slot in answered))
     rows = [np.array([vote.probabilities.get(key, 0) for key in classes]) for vote in votes]
     joint = dict(zip(classes, rule(rows).tolist(), strict=True))
     each = np.array([s.manifest.sure_from if s.manifest else LEAST for s in answered])
-    needed = ensemble.sure_from if ensemble else float(rule.mean(each))
+    needed = max(least(len(classes)), ensemble.sure_from if ensemble else float(rule.mean(each)))
     doubts = {
         findings.doubt: findings.doubt,
         f"Only {len(votes)} of the {len(voters)} models gave a reading.": len(votes) < len(voters),

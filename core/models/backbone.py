@@ -70,7 +70,7 @@ class Backbone:
         except Exception as error:
             raise BrokenModel(
                 f"The weights of {name} in the download cache are damaged, or take no input of "
-                f"{self._size} px ({type(error).__name__})."
+                f"{self._size} px ({type(error).__name__}). size=0 gives it its own."
             ) from error
 
 

@@ -13,7 +13,7 @@ def made_of(manifest: Manifest) -> str:
     if not (backbone := manifest.backbone):
         rule = "mean of the probabilities" if manifest.vote == "mean" else "plurality vote"
         members = (
-            f"{ref} (share {share:g})" if manifest.shares else str(ref)
+            f"{ref} (share {share:g})" if len(set(manifest.shares)) > 1 else str(ref)
             for ref, share in manifest.shares_by_member.items()
         )
         return f"The {rule} of {', '.join(members)}."
@@ -60,7 +60,7 @@ def model_card(manifest: Manifest) -> str:
         ]
     if manifest.audit:
         parts += [
-            "## Audit" + " of its base" * (manifest.recipe == "adapt"),
+            "## Audit",
             manifest.audit.verdict,
         ]
     if manifest.licence:

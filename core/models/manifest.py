@@ -108,7 +108,6 @@ class Manifest(_Record):
     test: Scores | None = None
     new_sources: NewSources | None = None
     audit: Audit | None = None
-    """For `adapt`, the base model's."""
     out_of_fold: bool = False
     """Whether `test` comes from folds of its own labels, and not from a test split."""
     forgetting: float | None = None

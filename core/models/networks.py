@@ -99,8 +99,9 @@ class Network(nn.Module):
             self.body = timm.create_model(name, num_classes=0, **options)
         if isinstance(self.body, timm.models.VGG):
             del self.body.pre_logits  # 120 million weights that come after the feature map.
-        for block in self.body.blocks if self.is_transformer and device().type == "cpu" else ():
-            block.attn.fused_attn = False  # On a CPU, the fused kernel trains a quarter slower.
+        for module in self.body.modules() if device().type == "cpu" else ():
+            if isinstance(module, timm.layers.Attention):
+                module.fused_attn = False  # type: ignore[misc]  # It trains a quarter slower.
         self.body.to(memory_format=torch.channels_last)
 
     @property

@@ -1,7 +1,7 @@
 """Correcting a model from a few labels, while holding it to what it said of its old films."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -42,14 +42,13 @@ def fit_correction(new: Readout, targets: np.ndarray, old: Summary) -> Correctio
     return Correction(np.array(trust, np.float32), unscaled, -old.mean @ unscaled)
 
 
-def out_of_fold(new: Readout, targets: np.ndarray, folds: np.ndarray, old: Summary) -> np.ndarray:
-    """Each film's probabilities under a correction that saw no film of its fold."""
-    result = np.empty(new.logits.shape)
+def out_of_fold(
+    new: Readout, targets: np.ndarray, folds: np.ndarray, old: Summary
+) -> Iterator[tuple[np.ndarray, Correction | None]]:
+    """For each fold, which films it holds, and a correction that saw none of them."""
     for fold in np.unique(folds):
         held = folds == fold
-        correction = None if held.all() else fit_correction(new.rows(~held), targets[~held], old)
-        result[held] = probabilities(new.rows(held), correction)
-    return result
+        yield held, None if held.all() else fit_correction(new.rows(~held), targets[~held], old)
 
 
 def forgetting(

@@ -9,12 +9,13 @@ from core.evaluation.voting import Voting
 from core.models.manifest import TRAINED_ON, Manifest, TrainingData
 from core.models.names import model_title
 from core.models.store import Model, ModelStore
+from core.training.joining import Joining
 from core.training.outcome import Outcome, together
 from core.training.snapshot import fingerprints
 
 
 def ensemble_of(
-    store: ModelStore, name: str, recipe: str, members: Sequence[Manifest], voting: Voting
+    store: ModelStore, name: str, recipe: str, members: Sequence[Manifest], joining: Joining
 ) -> Model:
     seen = fingerprints([], *(store.weights(member)[TRAINED_ON] for member in members))
     manifest = Manifest(
@@ -22,9 +23,9 @@ def ensemble_of(
         title=model_title(name),
         classes=members[0].classes,
         recipe=recipe,
-        settings={"vote": voting.vote},
+        settings=joining.model_dump(mode="json", exclude_defaults=True),
         members=tuple(member.ref for member in members),
-        **voting._asdict(),
+        **dict(joining),
         training=_joint_data([member.training for member in members], len(seen)),
     )
     return Model(manifest, {TRAINED_ON: seen}, {})
@@ -32,7 +33,7 @@ def ensemble_of(
 
 def calibrate(voting: Voting, validation: Sequence[Outcome]) -> Voting:
     """A mean of calibrated models is too timid. Shares of a plurality vote are left as they are."""
-    joint = together(validation, voting)
+    joint = together(validation, voting._replace(temperature=1))
     if voting.vote != "mean" or not can_calibrate(joint.truth, len(joint.classes)):
         return voting
     temperature, _ = fit_temperature(np.log(joint.probabilities + 1e-12), joint.truth)

@@ -1,6 +1,6 @@
 """Reading a sample of films with and without their lungs, for the audit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import groupby, islice
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from core.evaluation.voting import Voting
 from core.imaging.lung_field import LungField
 from core.imaging.region import Region
 from core.models.classifier import Classifier
+from core.models.head import Head
 from core.models.inputs import square_of
 from core.models.lungs import SHA256, sight_of
 from core.training.bench import Bench
@@ -48,25 +49,40 @@ class Evidence(NamedTuple):
 
 
 def gather(
-    bench: Bench, model: Classifier, films: Sequence[Item], most: int = MOST_FILMS
+    bench: Bench,
+    model: Classifier,
+    films: Sequence[Item],
+    most: int = MOST_FILMS,
+    heads: Mapping[str, Head] | None = None,
 ) -> Evidence:
-    """On as many of each class, first by their hashes, so that a later audit finds them cached."""
+    """On as many of each class, first by their hashes, so that a later audit finds them cached.
+
+    `heads` gives, by digest, one to read with in place of the model's, which was fitted to it.
+    """
     from core.models.gradcam import grad_cam  # Slow to load.
 
     classes, ordered = model.manifest.classes, sorted(films, key=lambda f: (f.label, f.digest))
     each = max(1, most // len({film.label for film in films}))
     films = [f for _, some in groupby(ordered, lambda f: f.label) for f in islice(some, each)]
     maps, without, lungs = _maps(bench, model, [film.digest for film in films])
-    whole = Outcome(classes, films, model.head.probabilities(maps))
-    heat = grad_cam(model.head, maps, whole.probabilities.argmax(axis=1).tolist())
+    readers = [(heads or {}).get(film.digest, model.head) for film in films]
+    logits, heat = np.empty((2, len(films), len(classes))), np.empty(lungs.shape)
+    for head in set(readers):
+        rows = [at for at, reader in enumerate(readers) if reader is head]
+        logits[:, rows] = [head(some[rows]).numpy() for some in (maps, without)]
+        heat[rows] = grad_cam(head, maps[rows], logits[0, rows].argmax(axis=1).tolist())
     heat /= heat.sum(axis=(1, 2), keepdims=True) + 1e-9
     sums = [heat.sum(axis=(1, 2)), (heat * lungs).sum(axis=(1, 2)), lungs.mean(axis=(1, 2))]
-    # Blank lungs look like one class to most models, which would hide what else they can tell.
-    logits, present = model.head(without).double().numpy(), np.unique(whole.truth)
-    logits = logits[:, present] - logits[:, present].mean(axis=0)
-    hidden = np.zeros_like(whole.probabilities)
-    hidden[:, present] = calibrated(logits + fit_offsets(logits, whole.truth))
-    return Evidence(whole, Outcome(classes, films, hidden), np.stack(sums, axis=1))
+    whole, hidden = (_set_level(Outcome(classes, films, some)) for some in logits)
+    return Evidence(whole, hidden, np.stack(sums, axis=1))
+
+
+def _set_level(logits: Outcome) -> Outcome:
+    """Films without lungs all lean to one class, which would hide what a model can still tell."""
+    present, probabilities = np.unique(logits.truth), np.zeros_like(logits.probabilities)
+    centred = (logits.probabilities - logits.probabilities.mean(axis=0))[:, present]
+    probabilities[:, present] = calibrated(centred + fit_offsets(centred, logits.truth))
+    return logits._replace(probabilities=probabilities)
 
 
 def of_ensemble(members: Sequence[Evidence], voting: Voting) -> Evidence:
@@ -101,7 +117,7 @@ def _maps(
             rows.append(np.r_[side, lungs.or_middle().within(region, side).ravel(), maps.ravel()])
         return np.stack(rows)
 
-    key = feature_key(backbone, preprocessing, f"lungs filled {SHA256}", torch.float32)
+    key = feature_key(backbone, preprocessing, f"lungs filled in {SHA256}", torch.float32)
     with closing(FeatureCache(bench.features, backbone.ref.name, key, np.float16)) as cache:
         fill(bench, cache, f"Auditing {model.manifest.title}", digests, prepare, compute)
         rows = np.stack([cache.get(digest) for digest in digests])

@@ -57,7 +57,7 @@ class Learner(nn.Module):
     def begin(self, stage: Stage, recipe: Recipe) -> optim.Optimizer:
         if self.backbone:
             self.backbone.requires_grad_(stage.whole)
-            self.backbone.freeze_blocks(recipe.frozen_blocks)
+            self.backbone.freeze_blocks(recipe.frozen_blocks if stage.whole else 0)
         # Fused steps are much quicker, but need weights and their state laid out alike.
         fused = all(each.is_contiguous() for each in self.parameters() if each.requires_grad)
         make: Any = {

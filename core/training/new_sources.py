@@ -72,7 +72,7 @@ def judged(folds: Sequence[Fold], snapshot: Snapshot) -> tuple[NewSources | None
     right = joint.probabilities.argmax(axis=1) == joint.truth
 
     def threshold(among: np.ndarray) -> float:
-        return fit_threshold(confidence[among & ~test], right[among & ~test])
+        return fit_threshold(confidence[among & ~test], right[among & ~test], len(joint.classes))
 
     ok = test & (
         confidence >= np.array([threshold(number != n) for n in range(len(folds))])[number]

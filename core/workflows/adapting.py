@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Sequence
+from copy import copy
 from datetime import date
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from core.errors import LightboxError
-from core.evaluation.voting import Voting
+from core.evaluation.calibration import MIN_FILMS
 from core.models.classifier import Loader
 from core.models.devices import hardware, one_thread, runtime
-from core.models.head import Correction, probabilities
+from core.models.head import Correction, Head, probabilities
 from core.models.manifest import CORRECTION, SUMMARY, TRAINED_ON, Manifest, Run
 from core.models.names import model_title
 from core.models.store import Model
@@ -20,22 +22,25 @@ from core.models.tensors import part, under
 from core.training.adapt import SETTINGS, fit_correction, forgetting, out_of_fold
 from core.training.bench import Monitor
 from core.training.ensembles import ensemble_of
+from core.training.evidence import Evidence, gather, of_ensemble
 from core.training.features import readouts
+from core.training.joining import Joining
 from core.training.outcome import Outcome, together
 from core.training.recipes import ADAPT
 from core.training.snapshot import Item, Snapshot, fingerprints, places
 from core.training.summary import Summary
 from core.workflows.home import Home
 from core.workflows.labelled import Relatives, digests_of, film_ids
-from core.workflows.orders import USED_WHOLE, Lead, Order
+from core.workflows.orders import USED_WHOLE, Order
 from core.workflows.reading_stored import keep_predictions
 
-FOLDS = 5
+FOLDS, MOST_AUDITED = 5, 60
 
 
 class _Adapted(NamedTuple):
     model: Model
     judged: Outcome
+    evidence: Evidence | None
     forgotten: list[tuple[Summary, Correction]]
 
 
@@ -58,15 +63,14 @@ def adapt(home: Home, order: Order, snapshot: Snapshot, monitor: Monitor) -> Man
     monitor.progress("Adapting", len(saved), len(saved))
     if len(saved) == 1:
         return saved[0]
-    lead = Lead.model_validate(order.settings)
-    voting = Voting(lead.vote, lead.shares, lead.temperature)
+    lead = Joining.model_validate(order.settings)
+    voting = lead.voting
     shared = zip(adapted, lead.shares or [1] * len(adapted), strict=True)
+    evidence = [each.evidence for each in adapted if each.evidence]
     voters = [(*pair, share) for each, share in shared for pair in each.forgotten if share]
     return home.models.save(
-        ensemble_of(home.models, order.name, ADAPT, saved, voting).with_(
-            settings=order.settings,
-            sure_from=lead.sure_from,
-            audit=lead.audit,
+        ensemble_of(home.models, order.name, ADAPT, saved, lead).with_(
+            audit=of_ensemble(evidence, voting).audit() if evidence else None,
             test=together([each.judged for each in adapted], voting).scores(),
             out_of_fold=whole,
             forgetting=forgetting(voters, voting.vote),
@@ -96,12 +100,18 @@ def _adapt_one(
     fitted = np.array([film.split != "test" for film in films])
     used = [film for film in films if film.split != "test"]
     new, targets = readout.rows(fitted), np.array([base.classes.index(f.label) for f in used])
+    heads: dict[str, Head] = {}
     with one_thread():
-        correction = fit_correction(new, targets, old)
-        unseen = probabilities(readout, correction)
-        if whole:
-            unseen[fitted] = out_of_fold(new, targets, (places(used, 0) * FOLDS).astype(int), old)
-    outcome = Outcome(base.classes, films, unseen).rows(judged)
+        correction = classifier.head.correction = fit_correction(new, targets, old)
+        unseen, folds = probabilities(readout, correction), (places(used, 0) * FOLDS).astype(int)
+        for held, blind in out_of_fold(new, targets, folds, old) if whole else ():
+            unseen[np.flatnonzero(fitted)[held]] = probabilities(new.rows(held), blind)
+            head = copy(classifier.head)
+            head.correction = blind
+            heads |= dict.fromkeys(compress(digests_of(used), held), head)
+    outcome, evidence = Outcome(base.classes, films, unseen).rows(judged), None
+    if len(outcome.films) >= MIN_FILMS and len(set(outcome.truth)) > 1:
+        evidence = gather(home.bench(monitor), classifier, outcome.films, MOST_AUDITED, heads)
     forgotten = [(Summary.of(test_summary), correction)] if test_summary else []
     kept = {name: value for name, value in weights.items() if not name.startswith(f"{SUMMARY}.")}
     kept |= under(CORRECTION, correction._asdict())
@@ -114,6 +124,7 @@ def _adapt_one(
         recipe=ADAPT,
         settings=SETTINGS,
         new_sources=None,
+        audit=evidence and evidence.audit(),
         parent=ref,
         training=snapshot.described([film._replace(split="train") for film in used]),
         run=Run(hardware=hardware(), runtime=runtime(), train_seconds=time.monotonic() - started),
@@ -122,4 +133,4 @@ def _adapt_one(
         forgetting=forgetting([(*pair, 1) for pair in forgotten]),
     )
     monitor.log(f"{base.title}: adapted from {ref} with {len(used):,} labels.")
-    return _Adapted(model, outcome, forgotten)
+    return _Adapted(model, outcome, evidence, forgotten)

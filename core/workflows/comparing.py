@@ -12,6 +12,7 @@ from core.evaluation.metrics import Difference, difference
 from core.inference.lineup import line_up
 from core.models.manifest import TRAINED_ON, Manifest, ModelRef
 from core.progress import Progress
+from core.training.recipes import ADAPT
 from core.workflows.actors import Actor
 from core.workflows.catalogue import Serving, members_of, serving, sound_members
 from core.workflows.home import Home
@@ -126,18 +127,21 @@ def read_for_comparison(home: Home, ref: ModelRef, progress: Progress) -> None:
 
 
 def _shortcuts(home: Home, candidate: Manifest, now: Serving) -> list[str]:
-    """A model that votes already, as itself or as the base of an adapted one, is not new."""
-    voting = [slot.manifest for slot in line_up(home.models, now.leads).slots if slot.votes]
-    present = {each.parent or each.ref for each in voting if each}
-    names = {*(lead.name for lead in now.leads), *(each.name for each in voting if each)}
+    """An adapted ensemble is judged as a whole, and only where its base was no shortcut already."""
+
+    def is_one(manifest: Manifest) -> bool:
+        return bool(manifest.audit and manifest.audit.finding == "shortcut")
+
+    voting = [s.manifest for s in line_up(home.models, now.leads).slots if s.votes and s.manifest]
+    names = {*(lead.name for lead in now.leads), *(each.name for each in voting)}
     if names and not candidate.members and candidate.name not in names:
         return []
-    return [
-        str(each.ref)
-        for each in members_of(home, candidate.voters or [candidate.ref])
-        if each.audit and each.audit.finding == "shortcut"
-        if (each.parent or each.ref) not in present
-    ]
+    parts = members_of(home, candidate.voters)
+    if candidate.recipe == ADAPT:
+        suspects = [] if any(map(is_one, voting)) else [candidate]
+    else:
+        suspects = [candidate, *(part for part in parts if part not in voting)]
+    return [str(each.ref) for each in suspects if is_one(each)]
 
 
 def _rivals(home: Home, candidate: Manifest, now: Serving) -> tuple[ModelRef, ...]:

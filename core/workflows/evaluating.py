@@ -17,7 +17,7 @@ from core.training.outcome import Outcome
 from core.training.snapshot import Snapshot
 from core.workflows.catalogue import members_of, resolve
 from core.workflows.home import Home
-from core.workflows.labelled import Relatives, digests_of, holdings, item
+from core.workflows.labelled import Relatives, digests_of, forget_deleted, holdings, item
 
 
 class Evaluation(Scores):
@@ -80,9 +80,13 @@ def evaluate(
         members, started = members_of(home, [manifest.ref]), time.monotonic()
         films = chosen.in_classes(manifest.classes)
         loaded = load_models(home, members, progress)
-        outcome = joint_outcome(bench, loaded, manifest.voting, films)
-        seconds = time.monotonic() - started
-        if not (scores := outcome.scores()):
+        try:
+            outcome = joint_outcome(bench, loaded, manifest.voting, films)
+            seconds = time.monotonic() - started
+            evidence = joint_evidence(bench, loaded, manifest.voting, films) if films else None
+        finally:
+            forget_deleted(home, digests_of(films))
+        if not (evidence and (scores := outcome.scores())):
             raise LightboxError(
                 f"{dataset} has no {'' if whole else 'test '}film that {manifest.name} can be "
                 f"scored on. Left out: {describe_left_out(left_out)}"
@@ -97,7 +101,7 @@ def evaluate(
             runs={member.title: member.run for member in members},
             seconds=seconds,
             trained_on=manifest.training.by_source,
-            audit=joint_evidence(bench, loaded, manifest.voting, films).audit(),
+            audit=evidence.audit(),
             new_sources=manifest.new_sources,
         )
         results.append(Result(evaluation, outcome))

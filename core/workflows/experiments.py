@@ -111,14 +111,19 @@ def run_experiment(
     return results, saved
 
 
+def with_a_recipe(home: Home, model: str) -> Manifest:
+    manifest = home.models.manifest(resolve(home, model))
+    if "backbones" not in manifest.settings:
+        raise LightboxError(f"{manifest.ref} is made from trained models, so has no recipe to run.")
+    return manifest
+
+
 def at_new_sources(
     home: Home, evaluation: Evaluation, sources: str, monitor: Monitor
 ) -> NewSources | None:
     """For a saved model: its recipe, on the dataset that it was evaluated on."""
-    manifest = home.models.manifest(resolve(home, evaluation.title))
-    if "backbones" not in manifest.settings:
-        raise LightboxError(f"{manifest.ref} is made from trained models, so has no recipe to run.")
-    settings = manifest.settings | {"new_sources": sources}
+    manifest = with_a_recipe(home, evaluation.title)
+    settings = Recipe.model_validate(manifest.settings).model_dump() | {"new_sources": sources}
     order = place_order(
         home, OPERATOR, manifest.recipe, [evaluation.dataset], manifest.name, settings
     )

@@ -24,7 +24,7 @@ class Summary:
     """What the gate holds against it."""
 
     @classmethod
-    def of(cls, film: Radiograph, flag: str | None = None) -> "Summary":
+    def of(cls, film: Radiograph, flag: str | None) -> "Summary":
         height, width = film.pixels.shape
         return cls(film.digest, width, height, film.tags, fingerprint(film), flag)
 

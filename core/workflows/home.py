@@ -29,7 +29,12 @@ class Home:
         self.incoming = self.folder / "incoming"
 
     def bench(self, monitor: Monitor) -> Bench:
-        return Bench(self.films.load, self.features, self.checkpoints, monitor)
+        return Bench(
+            lambda digest: self.gate.upright(self.films.load(digest)),
+            self.features,
+            self.checkpoints,
+            monitor,
+        )
 
     @cached_property
     def gate(self) -> Gate:

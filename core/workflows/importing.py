@@ -125,9 +125,10 @@ def _open(home: Home, tree: Tree, key: bytes, rows: list[Row]) -> _Outcome:
         meant = first.place or first.name.lower().endswith(_PICTURES)
         kind = SKIPPED if isinstance(error, NotAPicture) and not meant else LEFT_OUT
         return [Remark(kind, row.place, row.path, str(error)) for row in rows]
+    summary = Summary.of(film, home.gate.flag(film))
     home.films.save(film)
     patient = film.patient and patient_key(key, *film.patient, zero_is_id=False)
-    return Opened(rows, sha256, Summary.of(film, home.gate.flag(film)), patient)
+    return Opened(rows, sha256, summary, patient)
 
 
 def _batches(items: Iterable[_Outcome]) -> Iterator[list[_Outcome]]:

@@ -61,7 +61,7 @@ def offer(home: Home, png: bytes, consent: bool, suggestion: str, client: str) -
         if not attempts.admit(connection, limits, timedelta(hours=1)):
             raise TooOften("Too many films have been offered. Try again in an hour.")
     film, filer = _decoded(png), Filer()
-    summary = Summary.of(film)
+    summary = Summary.of(film, home.gate.flag(film))
     with home.db.read() as connection:
         filer.catch_up(connection)
     code = "-".join(secrets.token_hex(2) for _ in range(6))

@@ -8,10 +8,9 @@ from typing import Any, cast
 from pydantic import BaseModel
 
 from core.errors import LightboxError
-from core.evaluation.audit import Audit
-from core.evaluation.certainty import LEAST
-from core.evaluation.voting import Vote
+from core.inference.lineup import line_up
 from core.models.manifest import NAME_PATTERN, Manifest, ModelRef
+from core.training.joining import Joining
 from core.training.recipes import ADAPT, ENSEMBLE, PROBE, PROBES_INHERIT, Recipe, recipe_named
 from core.training.snapshot import Snapshot
 from core.workflows import snapshots
@@ -47,16 +46,6 @@ class Order(BaseModel):
         return [(_slug(f"{name}-{self.name}"), each) for name, each in own.items()]
 
 
-class Lead(BaseModel):
-    """The settings of `adapt`: what the new ensemble takes over from the served one."""
-
-    vote: Vote = "mean"
-    shares: tuple[float, ...] = ()
-    temperature: float = 1
-    sure_from: float = LEAST
-    audit: Audit | None = None
-
-
 def place_order(
     home: Home,
     actor: Actor,
@@ -84,10 +73,13 @@ def place_order(
     if members:
         if others := set(settings or ()) - {"vote"}:
             raise LightboxError(f"Members are trained already, so {others.pop()} does not apply.")
-        parts = members_of(home, [resolve(home, member) for member in members])
+        refs = [resolve(home, member) for member in members]
+        parts = members_of(home, refs)
+        shares = {slot.ref: slot.share for slot in line_up(home.models, refs).slots}
+        joining = Joining(vote=chosen.vote, shares=tuple(shares[part.ref] for part in parts))
         check_joinable(parts)
         name = _name(home, name, f"{ENSEMBLE}-{where}", True)
-        return _frozen(home, snapshot, recipe, name, {"vote": chosen.vote}, parts)
+        return _frozen(home, snapshot, recipe, name, joining.model_dump(mode="json"), parts)
     check_backbones(chosen)
     (snapshot.drawn(0, 0, 0) if own_split else snapshot).classes_to_learn(chosen.classes)
     first, *more = chosen.backbones + chosen.probes
@@ -157,7 +149,7 @@ def _adapting(home: Home, datasets: Sequence[str], name: str | None) -> Order:
         )
     lead = home.models.manifest(leads[0])
     name = _name(home, name, lead.name if len(leads) == 1 else ENSEMBLE, len(bases) > 1)
-    kept = Lead(**dict(lead)) if len(lead.members) == len(bases) else Lead()
+    kept = Joining(**dict(lead)) if len(lead.members) == len(bases) else Joining()
     return _frozen(home, snapshot, ADAPT, name, kept.model_dump(mode="json"), bases)
 
 

@@ -13,11 +13,11 @@ from core.imaging.decoder import decode, read_film
 from core.imaging.overlay import shown
 from core.imaging.radiograph import Radiograph
 from core.imaging.view import refusal
-from core.inference.gate import Gate
 from core.inference.lineup import Lineup, Slot
 from core.inference.predictor import PATIENCE, Predictor
 from core.inference.reading import Findings, Reading
 from core.parallel import map_ahead
+from core.workflows.home import Home
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
@@ -29,13 +29,13 @@ def expand(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
-def examine(gate: Gate, file: Path | bytes, name: str) -> tuple[Radiograph | None, Findings]:
+def examine(home: Home, file: Path | bytes, name: str) -> tuple[Radiograph | None, Findings]:
     """Decode a file and set it upright. Where there is no film to read, the findings say why."""
     findings = Findings(printable(name))
     try:
         film = decode(file) if isinstance(file, bytes) else read_film(file)
         if not (reason := refusal(film)):
-            film, pose, reason, findings.doubt = gate(film)
+            film, pose, reason, findings.doubt = home.gate(film)
     except LightboxError as error:
         findings.rejection = "error", str(error)
         return None, findings
@@ -47,7 +47,7 @@ def examine(gate: Gate, file: Path | bytes, name: str) -> tuple[Radiograph | Non
 
 
 def predict_files(
-    gate: Gate,
+    home: Home,
     predictor: Predictor,
     files: Iterable[tuple[Path, str]],
     slots: Sequence[Slot] | None = None,
@@ -55,7 +55,7 @@ def predict_files(
     patience: float | None = None,
 ) -> Iterator[tuple[Radiograph | None, Findings]]:
     """Each file's finished findings, in order. `files` gives each path with the name to report."""
-    for film, findings in map_ahead(lambda file: examine(gate, *file), files):
+    for film, findings in map_ahead(lambda file: examine(home, *file), files):
         if film is not None:
             for _ in predictor.run(film, findings, slots, heatmaps, patience):
                 pass
@@ -64,10 +64,10 @@ def predict_files(
 
 
 def try_candidate(
-    gate: Gate, candidate: Predictor, served: Predictor, data: bytes
+    home: Home, candidate: Predictor, served: Predictor, data: bytes
 ) -> tuple[Image.Image | None, list[tuple[Lineup, Findings]]]:
     """The picture as it is shown, and what each of the two finds in it."""
-    film, blank = examine(gate, data, "")
+    film, blank = examine(home, data, "")
     if film is None:
         return None, [(candidate.lineup, blank)]
     both = []
@@ -84,7 +84,7 @@ def csv_header(lineup: Lineup) -> list[str]:
         for s in lineup.slots
         for column in ("version", "label", *lineup.classes)
     ]
-    return ["file", "status", "label", "reason", *lineup.classes, *each]
+    return ["file", "status", "label", "reason", *lineup.classes, *each, "corrected"]
 
 
 def csv_row(reading: Reading, lineup: Lineup) -> list[object]:
@@ -95,4 +95,4 @@ def csv_row(reading: Reading, lineup: Lineup) -> list[object]:
         model = record["models"].get(slot.key, {})
         cells += [model.get("version"), model.get("label")]
         cells += [model.get("probabilities", {}).get(key) for key in lineup.classes]
-    return cells
+    return [*cells, reading.corrected]

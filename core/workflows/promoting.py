@@ -9,6 +9,7 @@ from core.errors import BrokenModel, LightboxError
 from core.inference.lineup import line_up
 from core.models.manifest import Manifest, ModelRef
 from core.training.ensembles import ensemble_of
+from core.training.joining import Joining
 from core.training.recipes import ENSEMBLE
 from core.workflows.actors import Actor
 from core.workflows.catalogue import Serving, members_of, served, serving, serving_of, versions
@@ -118,10 +119,10 @@ def _lead_with(home: Home, candidate: Manifest, now: Serving) -> ModelRef | None
     replaced = max(namesakes, key=lambda ref: ref.numbers)
     shares = {candidate.ref if slot.ref == replaced else slot.ref: slot.share for slot in slots}
     lead = home.models.manifest(now.leads[0])
-    voting = lead.voting._replace(shares=tuple(shares.values()))
+    joining = Joining(**dict(lead) | {"shares": tuple(shares.values())})
     name = lead.name if lead.members else ENSEMBLE
-    joined = ensemble_of(home.models, name, ENSEMBLE, members_of(home, list(shares)), voting)
-    return home.models.save(joined.with_(sure_from=lead.sure_from)).ref
+    joined = ensemble_of(home.models, name, ENSEMBLE, members_of(home, list(shares)), joining)
+    return home.models.save(joined).ref
 
 
 def _change(

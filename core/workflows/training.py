@@ -17,6 +17,7 @@ from core.training.cohort import Cohort
 from core.training.ensembles import calibrate, ensemble_of
 from core.training.evidence import Evidence
 from core.training.features import outcome_of
+from core.training.joining import Joining
 from core.training.new_sources import Fold, folds_of, judged
 from core.training.recipes import ADAPT, Recipe
 from core.training.snapshot import Snapshot
@@ -110,7 +111,9 @@ def save_all(
     ]
     if len(saved) == 1:
         return saved[0]
-    joined = ensemble_of(home.models, order.name, order.recipe, saved, cohort.voting)
+    joined = ensemble_of(
+        home.models, order.name, order.recipe, saved, Joining(**cohort.voting._asdict())
+    )
     return home.models.save(
         joined.with_(settings=order.settings, test=cohort.test.scores(), **findings(-1, folds))
     )
@@ -119,18 +122,19 @@ def save_all(
 def _join(home: Home, order: Order, snapshot: Snapshot, monitor: Monitor) -> Manifest:
     """The snapshot only calibrates and tests the ensemble."""
     members, bench = [home.models.manifest(ref) for ref in order.members], home.bench(monitor)
-    models, voting = load_models(home, members, monitor.progress), Voting(order.settings["vote"])
-    model = ensemble_of(home.models, order.name, order.recipe, members, voting)
+    models, joining = load_models(home, members, monitor.progress), Joining(**order.settings)
+    model = ensemble_of(home.models, order.name, order.recipe, members, joining)
     films = [f for f in snapshot.in_classes(model.manifest.classes) if f.split != "train"]
     seen = Relatives(home, digests_of(films)).seen_by(model.weights[TRAINED_ON])
-    same = model.manifest.training.snapshot == snapshot.hash  # Then none trained on its validation.
+    # Models of this very snapshot only validated on these films, but adapt fits to them too.
+    same = all(m.training.snapshot == snapshot.hash and not m.parent for m in members)
     validation = [f for f in films if f.split == "val" and (same or f.digest not in seen)]
     test = [film for film in films if film.split == "test" and film.digest not in seen]
-    voting = calibrate(voting, [outcome_of(bench, each, validation) for each in models])
+    voting = calibrate(joining.voting, [outcome_of(bench, each, validation) for each in models])
     tested_on = order.model_dump(mode="json", include={"datasets", "snapshot"})
     return home.models.save(
         model.with_(
-            settings={"vote": voting.vote, "tested_on": tested_on},
+            settings=model.manifest.settings | {"tested_on": tested_on},
             temperature=voting.temperature,
             test=joint_outcome(bench, models, voting, test).scores(),
             audit=joint_evidence(bench, models, voting, test).audit() if test else None,

@@ -68,7 +68,7 @@ def test_from_upload_to_heatmap(home_page, server):
 
     page.get_by_role("checkbox", name="VGG16").uncheck()
     expect(page.locator("#lb-results .lb-card")).to_have_count(5)
-    expect(page.locator("#lb-verdict")).to_contain_text("The mean of 5 models")
+    expect(page.locator("#lb-verdict")).to_contain_text("These 5 models")
     page.get_by_role("checkbox", name="VGG16").check()
     expect(page.locator("#lb-results img:visible")).to_have_count(6)
 

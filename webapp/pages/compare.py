@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from core.classes import STANDARD
+from core.errors import BrokenModel
 from core.imaging.overlay import OPACITY, shown
 from core.inference.lineup import Lineup, Slot
 from core.inference.predictor import PATIENCE, Predictor
@@ -82,8 +84,10 @@ class ComparePage:
             self._tools = _html(_toolbar(lineup), "lb-tools")
         self._cards = _html(cards, "lb-results")
         self._film = _html("", "lb-film")
-        days = offers.KEPT_FOR.days
-        _html(render("footer.html", standard=STANDARD, days=days, gate=self._home.gate.record))
+        days, record = offers.KEPT_FOR.days, None
+        with suppress(BrokenModel):  # Each reading names the fault, and staff can work on.
+            record = self._home.gate.record
+        _html(render("footer.html", standard=STANDARD, days=days, gate=record))
         self._seen = gr.State(None, time_to_live=3600)
         self._timer = gr.Timer(1)
 
@@ -140,7 +144,7 @@ class ComparePage:
                 message = f"One of the names is no served model. These are: {', '.join(known)}."
                 raise gr.Error(message, print_exception=False)
             slots = _ticked(predictor.lineup, models or known)
-            ((_, findings),) = predict_files(self._home.gate, predictor, files, slots)
+            ((_, findings),) = predict_files(self._home, predictor, files, slots)
         return read_together(findings, predictor.lineup, slots).record()
 
     def _open(self) -> Update:
@@ -163,7 +167,7 @@ class ComparePage:
             if lineup is not before:  # There has been a promotion since.
                 fresh |= self._controls(lineup, chosen)
             if len(files) == 1:
-                film, findings = examine(self._home.gate, *files[0])
+                film, findings = examine(self._home, *files[0])
             elif len(files) > MAX_FILES:
                 reason = f"That is {len(files)} files. Add up to {MAX_FILES} at a time."
                 film, findings = None, Findings("", ("error", reason))
@@ -184,9 +188,7 @@ class ComparePage:
     ) -> Iterator[Update]:
         done: list[Findings] = []
         drawn = time.monotonic()
-        for _, findings in predict_files(
-            self._home.gate, predictor, files, chosen, patience=PATIENCE
-        ):
+        for _, findings in predict_files(self._home, predictor, files, chosen, patience=PATIENCE):
             done.append(findings)
             if time.monotonic() - drawn > _REDRAW_SECONDS:
                 yield self._show(predictor.lineup, done, len(files), chosen, busy=True)

@@ -113,7 +113,7 @@ async def try_film(request: Request, home: AtHome, actor: Who, ref: Named) -> di
 
     def read(data: bytes) -> str:
         live = request.app.state.models
-        picture, both = try_candidate(home.gate, live.trying(actor, ref), live.current(), data)
+        picture, both = try_candidate(home, live.trying(actor, ref), live.current(), data)
         sides = [(lineup, read_together(findings, lineup)) for lineup, findings in both]
         return render("staff/trial.html", picture=picture, sides=sides, ref=ref)
 

@@ -56,7 +56,7 @@ def test_row_11_an_ensemble_calibrated_on_validation_films_states_its_accuracy_o
 @given(st.lists(st.tuples(st.floats(0.25, 1), st.booleans()), min_size=1))
 def test_the_threshold_reaches_the_wanted_accuracy_or_is_as_high_as_it_may_be(films):
     confidence, right = map(np.array, zip(*films, strict=True))
-    threshold = fit_threshold(confidence, right)
+    threshold = fit_threshold(confidence, right, 4)
     sure, next_up = confidence >= threshold, confidence >= round(threshold + 0.01, 2)
     assert threshold == LEAST or sure.mean() >= LEAST_SHARE
     assert (

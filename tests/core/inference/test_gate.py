@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
@@ -9,13 +11,14 @@ from core.errors import BrokenModel
 from core.imaging.decoder import decode, read_film
 from core.imaging.pose import Pose
 from core.inference.gate import RETAKE, Gate
+from core.training.bench import Monitor
 from core.workflows.importing import import_films
 from core.workflows.predicting import examine
 from tests.films import encoded, real_chest, real_chest_path, save
 from tests.gates import REAL
 from tests.stored import exported
 
-LOAD = Gate.load
+LOAD, GATED = Gate.load, SimpleNamespace(gate=REAL)
 
 
 def pixels_of(name):
@@ -45,7 +48,7 @@ WRONG = {
 
 @pytest.mark.parametrize("kind", WRONG)
 def test_row_10_a_wrong_picture_gets_a_reason_and_no_film(kind):
-    film, findings = examine(REAL, encoded(WRONG[kind]()), "f")
+    film, findings = examine(GATED, encoded(WRONG[kind]()), "f")
     assert (film, findings.rejection[0]) == (None, "refused")
     assert "frontal" in findings.rejection[1]
 
@@ -61,7 +64,7 @@ def test_a_chest_film_passes_untouched():
 def test_a_turned_film_or_a_negative_is_read_as_the_upright_one(turns, negative, depth):
     upright = real_chest().astype(depth) * depth(1 if depth is np.uint8 else 16)
     sent = np.rot90(upright.max() - upright if negative else upright, turns)
-    film, findings = examine(REAL, encoded(sent), "f")
+    film, findings = examine(GATED, encoded(sent), "f")
     wanted = decode(encoded(upright)).picture
     assert abs(np.asarray(film.picture, int) - np.asarray(wanted)).max() <= 2
     assert (bool(findings.corrected), findings.doubt) == (negative or turns > 0, None)
@@ -74,7 +77,7 @@ def test_a_photograph_of_a_film_is_read_with_advice(wall):
     photo = framed.transform(framed.size, Image.Transform.PERSPECTIVE, slant, fillcolor=wall)
     y, x = np.indices(photo.size[::-1])
     glare = 140 * np.exp(-((x - 400) ** 2 + (y - 250) ** 2) / 70**2)
-    film, findings = examine(REAL, encoded((photo + glare).clip(0, 255).astype(np.uint8)), "f")
+    film, findings = examine(GATED, encoded((photo + glare).clip(0, 255).astype(np.uint8)), "f")
     assert (film is not None, findings.doubt) == (True, RETAKE)
 
 
@@ -89,7 +92,10 @@ def test_an_import_flags_and_keeps(home, tmp_path):
             ["turned.png", "photo.png"], "flagged"
         )
         assert "sideways" in remarks["turned.png"].reason
-    assert len(exported(home)) == 3
+    digests = {name.name: read_film(name).digest for name in (tmp_path / "in").iterdir()}
+    assert set(exported(home)) == set(digests)
+    as_read = {path: home.bench(Monitor()).load(digest).digest for path, digest in digests.items()}
+    assert as_read == digests | {"turned.png": digests["chest.png"]} != digests
 
 
 @pytest.mark.parametrize("content", [None, b"junk"])

@@ -13,7 +13,6 @@ from core.workflows.catalogue import lineup
 from core.workflows.home import Home
 from core.workflows.predicting import predict_files
 from tests.films import CLASSES, chest, save
-from tests.gates import OPEN
 
 
 def loaded(home, names=("pair",)):
@@ -23,7 +22,9 @@ def loaded(home, names=("pair",)):
 
 
 def read(predictor, path, **options):
-    ((_, findings),) = predict_files(OPEN, predictor, [(path, path.name)], heatmaps=True, **options)
+    ((_, findings),) = predict_files(
+        Home(), predictor, [(path, path.name)], heatmaps=True, **options
+    )
     return read_together(findings, predictor.lineup)
 
 

@@ -39,7 +39,7 @@ def test_models_are_aligned_by_key(drawn):
     )
 
 
-SURE, OTHER = {"covid": 0.9, "normal": 0.1}, {"covid": 0.4, "normal": 0.6}
+SURE, OTHER = {"covid": 0.99, "normal": 0.01}, {"covid": 0.4, "normal": 0.6}
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,8 @@ SURE, OTHER = {"covid": 0.9, "normal": 0.1}, {"covid": 0.4, "normal": 0.6}
         (together(SURE, OTHER, OTHER, shares=(1, 0.2, 0.2)), "ok", ""),
         (together(SURE, OTHER, shares=(1, 0)), "ok", ""),
         (together(SURE, OTHER, OTHER), "unsure", "disagree"),
-        (together({"covid": 0.4, "pneumonia": 0.3, "normal": 0.3}), "unsure", "50 %"),
+        (together({"covid": 0.4, "pneumonia": 0.3, "normal": 0.3}), "unsure", "58 %"),
+        (together({"covid": 0.6, "normal": 0.4}), "unsure", "75 %"),
         (together(SURE, {"covid": 0.9, "other": 0.1}), "unsure", "different classes"),
         (together(SURE, doubt="A lateral."), "unsure", "A lateral."),
         (together(), "error", "No model"),

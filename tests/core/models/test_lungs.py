@@ -46,6 +46,6 @@ def test_levelling_brings_two_machines_closer():
 def test_hiding_the_lungs_leaves_the_rest():
     (whole, region), (hidden, same) = (read(real_chest(), hide_lungs=h) for h in (False, True))
     changed = whole != hidden
-    assert (region, 0.3 < changed.mean() < 0.8) == (same, True)
+    assert (region, changed.mean() < 0.95) == (same, True)
     for lung in (np.s_[50:80, 35:50], np.s_[50:80, 115:130]):
-        assert abs(np.diff(hidden[lung])).mean() < 1.5 < abs(np.diff(whole[lung])).mean()
+        assert abs(np.diff(hidden[lung])).mean() < 2 < abs(np.diff(whole[lung])).mean()

@@ -17,7 +17,7 @@ def test_the_shipped_models_are_whole_and_good_enough(tmp_path):
     for manifest in [models.ensemble, *(slot.manifest for slot in models.slots)]:
         assert manifest.classes == CLASSES
         assert manifest.new_sources
-        assert manifest.members or manifest.audit.finding != "shortcut"
+        assert manifest.audit.finding != "shortcut"
         assert "non-commercial" in manifest.licence
         assert len(home.models.weights(manifest)[TRAINED_ON]) > 0.95 * manifest.training.train
         assert (FOLDER / manifest.name / "README.md").read_text() == model_card(manifest)

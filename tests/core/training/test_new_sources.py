@@ -47,16 +47,16 @@ def test_a_source_is_judged_by_a_threshold_from_the_others_validation_films():
 
     def fold(source, right_from):
         films = [film for film in whole.side("val", "test") if film.source == source]
-        confidence = np.linspace(0.51, 0.99, len(films))
+        confidence = np.linspace(0.76, 0.99, len(films))
         covid = np.array([film.label == "covid" for film in films]) == (confidence > right_from)
         first = np.where(covid, confidence, 1 - confidence)
         return Fold((source,), [Outcome(PAIR, films, np.c_[first, 1 - first])], Voting())
 
-    figures, threshold = judged([fold("a", 0), fold("b", 0.75)], whole)
-    # All of b passes a's threshold of 0.5, and half of it is wrong. Over half of a passes b's.
+    figures, threshold = judged([fold("a", 0), fold("b", 0.875)], whole)
+    # All of b passes a's threshold of 0.75, and half of it is wrong. Over half of a passes b's.
     assert (figures.scores.films, figures.ok_share) == (200, pytest.approx(0.78, abs=0.03))
     assert figures.ok_accuracy == pytest.approx(0.68, abs=0.03)
-    assert 0.65 < threshold < 0.75
+    assert 0.83 < threshold < 0.875
 
 
 def test_a_model_carries_its_score_at_new_sources_and_a_report_gives_it_on_request(own, tmp_path):

@@ -17,7 +17,6 @@ from core.workflows.catalogue import lineup, members_of
 from core.workflows.evaluating import evaluate
 from core.workflows.predicting import predict_files
 from tests.films import chest, save
-from tests.gates import OPEN
 from tests.training import train
 
 TINY = {
@@ -63,7 +62,7 @@ def test_every_recipe_learns_and_its_model_answers_with_a_heatmap(own, tmp_path,
     predictor = Predictor(own.models, lineup(own, ["m"]))
     predictor.load()
     film = own.films.path(outcome.films[0].digest)
-    ((_, findings),) = predict_files(OPEN, predictor, [(film, "")], heatmaps=True)
+    ((_, findings),) = predict_files(own, predictor, [(film, "")], heatmaps=True)
     reading = read_together(findings, predictor.lineup)
     assert list(reading.probabilities.values()) == pytest.approx(outcome.probabilities[0], abs=1e-3)
     for member in members_of(own, [manifest.ref]):
@@ -90,7 +89,7 @@ def test_a_crop_keeps_the_aspect_and_says_where_it_read(own, tmp_path):
     predictor = Predictor(own.models, lineup(own, ["m"]))
     predictor.load()
     ((_, findings),) = predict_files(
-        OPEN, predictor, [(save(tmp_path / "f.png", chest(size=(200, 400))), "")]
+        own, predictor, [(save(tmp_path / "f.png", chest(size=(200, 400))), "")]
     )
     assert findings.predictions["m"].region == (0.25, 0, 0.75, 1)
 

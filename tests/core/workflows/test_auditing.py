@@ -1,12 +1,15 @@
 import pytest
 
 from core.errors import LightboxError
+from core.training.bench import Monitor
 from core.workflows.actors import OPERATOR
 from core.workflows.catalogue import lineup
 from core.workflows.evaluating import evaluate
 from core.workflows.importing import import_films
+from core.workflows.orders import repeat_order
 from core.workflows.promoting import promote
 from core.workflows.reports import report_file
+from core.workflows.training import carry_out
 from tests.films import CLASSES, chest, save
 from tests.training import compared, train
 
@@ -47,3 +50,21 @@ def test_a_model_that_reads_the_lungs_is_not_called_a_shortcut(trained):
 
 def test_too_few_films_give_no_verdict(own):
     assert train(own, dataset="drawn", classes="covid,normal").audit.finding == "unknown"
+
+
+def test_adapting_to_a_corner_mark_is_called_a_shortcut_too(released, tmp_path):
+    import_films(released, marked(tmp_path / "marked"))
+    adapted = train(released, "adapt", "marked", name="local")
+    assert (adapted.audit.films, adapted.audit.finding) == (60, "shortcut")
+    assert "The score of local@1 is mostly shortcut." in compared(released, adapted).objections
+
+
+def test_shares_outlast_joining_adapting_and_repeating(own):
+    settings = {"probes": "test_resnet", "probe_share": 0.25, "epochs": 2}
+    weighted = train(own, dataset="drawn", name="w", **settings)
+    joined = train(own, "ensemble", "drawn", "j", members=["w", "a"], vote="mean")
+    again = carry_out(own, repeat_order(own, OPERATOR, joined.ref), Monitor())
+    assert (weighted.shares, joined.shares, again.shares) == ((1, 0.25), *[(1, 0.25, 1)] * 2)
+    promote(own, OPERATOR, weighted.ref, override=True)
+    adapted = train(own, "adapt", "drawn", name="w")
+    assert adapted.voting == weighted.voting
