@@ -14,7 +14,7 @@ HEADLINES: dict[Finding, str] = {
     "lungs": "Needs the lungs",
     "unknown": "Not judged",
 }
-_LEAST_LEAD, _MOSTLY, _PARTLY = 0.1, 2 / 3, 1 / 3
+_LEAST_LEAD, _MOSTLY, _PARTLY, _AWAY = 0.1, 2 / 3, 1 / 3, 0.75
 
 
 class Audit(BaseModel):
@@ -35,7 +35,8 @@ class Audit(BaseModel):
             return "unknown"
         lead, kept = self.whole - self.chance, self.lungs_hidden - self.chance
         error = (self.lungs_hidden * (1 - self.lungs_hidden) / self.films) ** 0.5
-        if kept - error > _MOSTLY * lead:
+        looks_away = (self.heat_in_lungs or 0) < _AWAY * self.lung_area
+        if kept - (0 if looks_away else error) > _MOSTLY * lead:
             return "shortcut"
         return "mixed" if kept > _PARTLY * lead else "lungs"
 

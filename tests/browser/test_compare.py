@@ -50,7 +50,7 @@ def test_from_upload_to_heatmap(home_page, server):
     expect(page.get_by_text("none of three diseases was found")).to_be_in_viewport()
     for key in SHIPPED:
         card = page.locator(f"#lb-results [data-model='{key}']")
-        expect(card).to_contain_text(re.compile("new hospitals.*known ones.*Audit", re.S))
+        expect(card).to_contain_text(re.compile("new hospitals.*known.*Audit", re.S))
         expect(card.locator("img:visible")).to_have_count(1)
         expect(card.locator(".lb-region")).to_be_visible()
         assert colour(card.locator(".lb-picture")) > 40

@@ -20,7 +20,7 @@ def test_row_28_new_scores_then_the_old_ones_each_with_its_version(page, staffed
             """In the visitor's tab, which stays open throughout."""
             visitor.bring_to_front()
             visitor.locator("#lb-upload input[type=file]").set_input_files(film)
-            expect(visitor.locator(".lb-card[data-model=a]")).to_contain_text(f"v{version}")
+            expect(visitor.locator(".lb-card[data-model=a]")).to_contain_text(f"Version {version}")
             expect(visitor.locator("#lb-verdict [data-label]")).to_have_attribute(
                 "data-label", label
             )
