@@ -53,7 +53,9 @@ def plain_epoch(name, paths):
 
 def main(table, sample, folder):
     home = Home(folder / "home")
+    started = time.perf_counter()
     import_films(home, table, "films")
+    print(f"The import: {time.perf_counter() - started:.0f} s")
     home.features.parent.mkdir(exist_ok=True)
     Home().features.mkdir(parents=True, exist_ok=True)
     home.features.symlink_to(Home().features)
@@ -68,12 +70,12 @@ def main(table, sample, folder):
     rows = [f"{Path(film.folder, film.path)},{film.label}" for film in films[100:150]]
     (folder / "few.csv").write_text("\n".join(["path,label", *rows]))
     import_films(home, folder / "few.csv")
-    few, many = (timed(home, "train", "adapt", "--dataset", name) for name in ("few", "films"))
+    few = timed(home, "train", "adapt", "--dataset", "few")
     paths = [Path(film.folder, film.path) for film in films[:sample]]
     epoch = sum(plain_epoch(name, paths) for name in PROBES) * len(films) / len(paths)
     print(f"On {os.cpu_count()} cores, each command from a cold start:")
     print(f"Five probes and their ensemble, on {len(films):,} training films: {probes:.1f} s")
-    print(f"adapt, with 50 labels: {few:.1f} s; with all: {many:.1f} s")
+    print(f"adapt, with 50 labels: {few:.1f} s")
     print(f"One plain epoch, timed on {len(paths):,} films: {epoch:,.0f} s")
     print(f"20 such epochs take {20 * epoch / probes:,.0f} times as long as the probes.")
 

@@ -14,11 +14,11 @@ from core.models.head import Correction, Readout, probabilities
 from core.training.summary import Summary
 
 # Chosen on training films of sources that were left out. docs/retraining.md has the method.
-SETTINGS = {"trust": 0.7, "replay": 1.0, "penalty": 0.002, "steps": 40}
+SETTINGS = {"trust": 0.7, "replay": 4.0, "penalty": 0.002, "steps": 40}
 
 
 def fit_correction(new: Readout, targets: np.ndarray, old: Summary) -> Correction:
-    """The new labels and the old blends weigh the same, and so does each class within them."""
+    """Each class weighs the same, within the new labels and within the old blends."""
     trust, classes = SETTINGS["trust"], new.logits.shape[1]
     pooled, logits = (np.concatenate(pair) for pair in zip(new, old.readout, strict=True))
     scale = old.scale * len(old.scale) ** 0.5
