@@ -108,7 +108,8 @@ def test_a_mistake_gives_a_message(tmp_path, server, arguments, cause):
 
 def test_row_9_without_sound_weights_there_is_no_reading(tmp_path):
     root = copy_of_checkout(tmp_path / "checkout")
-    (root / "checkpoints/vgg16/weights.safetensors").write_bytes(b"junk")
+    for name in ("vgg16", "dinov2-small"):
+        (root / "checkpoints" / name / "weights.safetensors").write_bytes(b"junk")
     (root / "checkpoints/resnet50/manifest.json").unlink()
     offline = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     film = save(tmp_path / "film.png", real_chest())
