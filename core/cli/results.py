@@ -47,12 +47,10 @@ def evaluate(
         for model in models:
             experiments.with_a_recipe(home, model)
     with progress_bars() as progress:
-        results, monitor = (
-            evaluating.evaluate(home, models, dataset, whole, progress),
-            Monitor(progress, warn),
-        )
-        for each, _ in results:
-            if new_sources:
+        results = evaluating.evaluate(home, models, dataset, whole, progress)
+        if new_sources:
+            monitor = Monitor(progress, warn)
+            for each, _ in results:
                 each.new_sources = experiments.at_new_sources(home, each, new_sources, monitor)
     if style == "table":
         print_results(home, results, report)

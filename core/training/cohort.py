@@ -20,7 +20,7 @@ class Cohort(NamedTuple):
 
     def evidence(self, bench: Bench, most: int = MOST_FILMS) -> list[Evidence]:
         """Each member's, and last that of them all. Empty if there is no test film."""
-        if not (films := self.test.films):
+        if not (films := self.members[0].test.films):
             return []
         each = [gather(bench, member.classifier, films, most) for member in self.members]
         return [*each, of_ensemble(each, self.voting)]

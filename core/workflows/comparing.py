@@ -136,10 +136,10 @@ def _shortcuts(home: Home, candidate: Manifest, now: Serving) -> list[str]:
     names = {*(lead.name for lead in now.leads), *(each.name for each in voting)}
     if names and not candidate.members and candidate.name not in names:
         return []
-    parts = members_of(home, candidate.voters)
     if candidate.recipe == ADAPT:
         suspects = [] if any(map(is_one, voting)) else [candidate]
     else:
+        parts = members_of(home, candidate.voters)
         suspects = [candidate, *(part for part in parts if part not in voting)]
     return [str(each.ref) for each in suspects if is_one(each)]
 

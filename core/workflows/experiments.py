@@ -149,7 +149,7 @@ def _run(
         outcomes.append(cohort.test)
         audited.append(evidence[-1])
         if fold:
-            parts[fold] = cohort.test.scores()
+            parts[fold] = outcomes[-1].scores()
         for each in cohort.members:
             manifest = each.model.manifest
             runs[f"{manifest.title} {fold}".strip()] = manifest.run
