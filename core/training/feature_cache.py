@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -48,8 +49,17 @@ def forget_features(folder: Path, digests: Collection[str]) -> None:
 
 def _open(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=60)
+    # If two processes switch a new file to WAL at once, SQLite fails one without waiting.
+    for tries_left in reversed(range(100)):
+        try:
+            db.execute("PRAGMA journal_mode = WAL").fetchall()
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
+                raise
+            time.sleep(0.05)
     db.executescript(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
+        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
         "CREATE TABLE IF NOT EXISTS features (film TEXT PRIMARY KEY, vector BLOB NOT NULL)"
     )
     return db
